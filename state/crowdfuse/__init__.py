@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from crowdfuse.aggregator import Aggregator
     from crowdfuse.errors import CrowdfuseError, InputError, SettingsError, StateError
+    from crowdfuse.limits import Limits
     from crowdfuse.outputs import Alert, Label, WorkerProfile
     from crowdfuse.tasking.pool import Pool
 
@@ -16,6 +17,7 @@ __all__ = [
     "CrowdfuseError",
     "InputError",
     "Label",
+    "Limits",
     "Pool",
     "SettingsError",
     "StateError",
@@ -28,6 +30,7 @@ _HOMES = {
     "CrowdfuseError": "errors",
     "InputError": "errors",
     "Label": "outputs",
+    "Limits": "limits",
     "Pool": "tasking.pool",
     "SettingsError": "errors",
     "StateError": "errors",

@@ -13,20 +13,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from crowdfuse.errors import SettingsError
 from crowdfuse.limits import Limits, check_class_count
-from crowdfuse.settings import Matrix, ModelName, Settings, make_settings
+from crowdfuse.settings import Matrix, Settings, make_settings
 from crowdfuse.text import as_text
 
 SECTIONS = ("limits", "kafka", "service", "http", "log", "metrics", "hooks")
 _PRIORS_FROM = "worker_priors_from"
 _SETTINGS = (*Settings.__struct_fields__, _PRIORS_FROM)
-_MODELS = get_args(ModelName)
 _PREFIX = "CROWDFUSE_"
 
 Section = TypeVar("Section", bound=Struct)
@@ -82,8 +81,6 @@ class Config:
                 "or declare them in the config file"
             )
         source = given.pop(_PRIORS_FROM, None)
-        if given.get("model", _MODELS[0]) not in _MODELS:
-            raise SettingsError(f"model is {given['model']!r:.60}; use one of {', '.join(_MODELS)}")
         try:
             settings = make_settings(given)
             check_class_count(settings, self.limits)
@@ -107,8 +104,11 @@ class Config:
         A flag of None is not given. No message shows a value, since any may be a secret.
         """
         prefix = f"{_PREFIX}{name.upper()}_"
-        table = self.document.get(name, {})
+        table = dict(self.document.get(name, {}))
         _require_known(table, shape.__struct_fields__, f"[{name}] in {self.path}")
+        for key, kind in _field_types(shape).items():
+            if kind in (Path, Path | None) and isinstance(table.get(key), str):
+                table[key] = self._beside_file(table[key])
         given = {**table, **self._variables(prefix, shape), **_given(flags)}
         try:
             return msgspec.convert(given, shape, strict=False, dec_hook=_path_from_text)
@@ -116,7 +116,7 @@ class Config:
             reason = re.sub(r"(?s)Invalid enum value .* - at", "Not a choice - at", str(error))
             raise SettingsError(f"bad setting in [{name}]: {reason.replace('`$.', '`')}") from None
 
-    def beside_file(self, path: str | Path) -> Path:
+    def _beside_file(self, path: str) -> Path:
         """A path that the config file gives is relative to that file."""
         return (self.path.parent if self.path else Path()) / Path(path).expanduser()
 
@@ -131,7 +131,9 @@ class Config:
             raise SettingsError(
                 f'{_PRIORS_FROM} must be a path, or {{ file = "...", question = "..." }}'
             ) from None
-        return read_worker_priors(self.beside_file(source.file), source.question, settings)
+        in_variable = self._variables(_PREFIX, Settings).get(_PRIORS_FROM) is not None
+        path = Path(source.file) if in_variable else self._beside_file(source.file)
+        return read_worker_priors(path, source.question, settings)
 
     def _variables(self, prefix: str, shape: type[Struct]) -> dict[str, Any]:
         kinds = _field_types(shape)

@@ -71,10 +71,16 @@ def test_a_value_map_declares_its_classes(load):
     assert (settings.classes, settings.values) == (["no", "yes"], ["-1", "3", "1"])
 
 
+def test_a_path_is_relative_to_the_config_file_only_if_that_gives_it(load, tmp_path):
+    text = '[http]\nfolder = "x"'
+    assert load(text).section("http", Http).folder == tmp_path / "x"
+    assert load(text, HTTP_FOLDER="y").section("http", Http).folder == Path("y")
+
+
 def test_a_section_loads_into_its_users_struct(load):
-    text = '[http]\nport = 1\nfolder = "x"\nmode = "open"'
+    text = '[http]\nport = 1\nfolder = "/x"\nmode = "open"'
     config = load(text, HTTP_PORT="2", HTTP_TOKEN="[1,2]", HTTP_HOSTS="a,b")
-    expected = Http(2, "[1,2]", "closed", ["a", "b"], Path("x"))
+    expected = Http(2, "[1,2]", "closed", ["a", "b"], Path("/x"))
     assert config.section("http", Http, mode="closed", port=None) == expected
 
 

@@ -122,7 +122,8 @@ def _overruled(engine: Engine, config: Config) -> list[str]:
     name, stored = engine.question, engine.settings
     declared = config.declared(name)
     asked = config.settings(name, stored.classes) if declared else stored
-    differing = [key for key in declared if getattr(asked, key) != getattr(stored, key)]
+    named = dict.fromkeys(key.removesuffix("_from") for key in declared)  # worker_priors_from
+    differing = [key for key in named if getattr(asked, key) != getattr(stored, key)]
     if not differing:
         return []
     return [

@@ -16,6 +16,8 @@ _TABLE_PLATFORMS = {"zooniverse": zooniverse, "mturk": mturk, "toloka": toloka}
 _JSON_PLATFORMS = {"panoptes": panoptes, "label-studio": label_studio}
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
+_NAME_SEPARATOR = "name the separator with --delimiter, or else give --format or --encoding"
+_KNOWN_NEEDS = "it needs the columns item and label"
 
 
 def detect(opened: Opened, reading: Reading) -> Layout:
@@ -41,7 +43,8 @@ def detect(opened: Opened, reading: Reading) -> Layout:
         layout = _json(blocks, _has_record_lines(start, opened.suffix, reading), reading)
     else:
         delimiter = options.delimiter or ("\t" if options.format == "tsv" else None)
-        layout = _first_table(iter([tables.delimited(blocks, delimiter, name)]), reading)
+        remedy = _KNOWN_NEEDS if options.known_classes else _NAME_SEPARATOR
+        layout = _first_table(iter([tables.delimited(blocks, delimiter, name, remedy)]), reading)
     layout.description += f", {encoding}"
     return layout
 
@@ -119,7 +122,7 @@ def _header_remedy(reading: Reading) -> str:
     if options.format in _TABLE_PLATFORMS:
         return f"a {options.format} export has {_TABLE_PLATFORMS[options.format].NEEDS}"
     if options.known_classes:
-        return "it needs the columns item and label"
+        return _KNOWN_NEEDS
     if named := list(filter(None, options.columns.values())):
         return f"it needs {named}, and columns for whichever of item, worker and label remain"
     return (

@@ -89,8 +89,10 @@ def named_rows(path: Path, needed: set[str], remedy: str) -> Iterator[tuple[int,
     """Each line and row of a CSV file that must have these columns, and no fault."""
     with open_bytes(path) as opened:
         name = opened.name
+        if not opened.sample.strip():
+            raise InputError(f"{name} is empty; {remedy}")
         encoding = detect_encoding(opened.sample, name, "save it as CSV in UTF-8")
-        table = delimited(decoded_lines(opened.blocks(), encoding, name), None, name)
+        table = delimited(decoded_lines(opened.blocks(), encoding, name), None, name, remedy)
         for headed in possible_headers(table.chunks):
             headed.header = [
                 cell.lower() if cell.lower() in needed else cell for cell in headed.header

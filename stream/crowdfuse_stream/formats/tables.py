@@ -41,16 +41,16 @@ class Table:
     delimiter: str = ","
 
 
-def delimited(blocks: Iterator[list[str]], delimiter: str | None, name: str) -> Table:
+def delimited(blocks: Iterator[list[str]], delimiter: str | None, name: str, remedy: str) -> Table:
     first = next(blocks, [])
     if stated := re.fullmatch(r'"?sep=(.)"?[\s,;]*', first[0] if first else "", re.IGNORECASE):
         delimiter, first[0] = delimiter or stated[1], "\n"
-    delimiter = delimiter or _sniff(first, name)
+    delimiter = delimiter or _sniff(first, name, remedy)
     chunks = _delimited_chunks(chain([first], blocks), delimiter, name)
     return Table(f"separated by {DELIMITERS.get(delimiter, repr(delimiter))}", chunks, delimiter)
 
 
-def _sniff(lines: list[str], name: str) -> str:
+def _sniff(lines: list[str], name: str, remedy: str) -> str:
     sample = ""
     for line in islice(filter(str.strip, lines), _SNIFFED_LINES):
         if sample and len(sample) + len(line) > _SNIFFED_CHARACTERS:
@@ -63,7 +63,7 @@ def _sniff(lines: list[str], name: str) -> str:
     if dialect is None or not dialect.delimiter:
         raise InputError(
             f"cannot tell what separates the columns of {name}, which starts {sample[:60]!r}; "
-            "name the separator with --delimiter, or else give --format or --encoding"
+            + remedy
         )
     return str(dialect.delimiter)
 

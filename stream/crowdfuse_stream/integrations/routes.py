@@ -42,7 +42,7 @@ def hook_routes(
             "secret in [hooks] must be at least 16 letters, digits, - or _; "
             "make one with: openssl rand -hex 16"
         )
-    workflows = Workflows.read(settings.workflows and config.beside_file(settings.workflows))
+    workflows = Workflows.read(settings.workflows)
     hooks = _Hooks(service, Questions(config), workflows, settings.secret, all_questions)
     return [
         web.post(PREFIX + "{secret}/caesar/extractor", hooks.extract),

@@ -13,9 +13,9 @@ from crowdfuse.engine.explanation import Explanation
 from crowdfuse.errors import InputError
 from crowdfuse.features.step import ranked_features
 from crowdfuse.tasking.suggestions import Suggestion, suggest_workers
-from crowdfuse_stream.leases import Leases
 from crowdfuse_stream.web import replies
 from crowdfuse_stream.web.errors import not_held
+from crowdfuse_stream.web.leases import Leases
 from crowdfuse_stream.web.routing import Call, Query, Routes
 
 routes = Routes()

@@ -44,6 +44,13 @@ def test_the_same_file_again_changes_nothing_however_it_is_saved(run, tmp_path, 
     assert (tmp_path / "out/labels.csv").read_bytes() == labels
 
 
+def test_a_run_goes_on_under_a_config_that_takes_priors_from_a_file(run, tmp_path, monkeypatch):
+    (tmp_path / "w.csv").write_text("question,worker,responses,accuracy\nold,w1,50,0.9\n")
+    monkeypatch.setenv("CROWDFUSE_WORKER_PRIORS_FROM", str(tmp_path / "w.csv"))
+    assert run(rows(0, 10)) == run(rows(0, 20)) == 0
+    assert counted(tmp_path) == 20
+
+
 def test_only_what_is_new_counts_of_a_longer_file_or_another(run, tmp_path):
     for table, total in [
         (rows(0, 10), 10),

@@ -62,6 +62,8 @@ def test_without_truth_it_says_how_to_get_scores(tmp_path):
         ("summary.json", None, "has no summary.json"),
         ("summary.json", "{", "summary.json"),
         ("labels.csv", "question,item,label,confidence,responses\nq,a,no,high,1\n", "labels.csv:2"),
+        ("labels.csv", "\n", "labels.csv is empty; give the --out folder"),
+        ("labels.csv", "question\n", "give the --out folder"),
         ("workers.csv", None, "workers.csv"),
         ("alerts.jsonl", "\n{}\n", "alerts.jsonl:2"),
     ],

@@ -3,7 +3,7 @@ import pytest
 from crowdfuse.engine import Engine
 from crowdfuse.inputs import Gold, Item, Response, Retract
 from crowdfuse.settings import make_settings
-from crowdfuse_stream.leases import Leases
+from crowdfuse_stream.web.leases import Leases
 
 
 def engine_with(*items):

@@ -1,0 +1,1 @@
+"""The measurements of `bench.parts.kafka`, and the rig that they share."""

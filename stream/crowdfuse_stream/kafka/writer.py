@@ -47,7 +47,7 @@ class Writer:
         self._producer = AIOKafkaProducer(
             **settings.client_options(),
             enable_idempotence=True,  # implies acks=all, and retries until it is cancelled
-            compression_type="snappy",  # aiokafka's lz4 is fixed at a level that is 20 times as slow
+            compression_type="snappy",  # aiokafka fixes lz4 at a level 20 times as slow
             max_batch_size=_BATCH_BYTES,
             max_request_size=RECORD_BYTES,
         )

@@ -8,7 +8,7 @@ import numpy as np
 from crowdfuse.batch.estimator import BayesianEstimator, Inference, require_count, require_size
 from crowdfuse.batch.frames import MISSING, Responses
 from crowdfuse.engine import Engine
-from crowdfuse.engine.state import PROBABILITIES, SHARES
+from crowdfuse.engine.state import PROBABILITIES
 from crowdfuse.engine.sweep import FINAL_PASSES
 from crowdfuse.inputs import DEFAULT_QUESTION, Gold, Input, Response
 from crowdfuse.limits import Limits
@@ -48,7 +48,7 @@ class Adaptive(BayesianEstimator):
             probabilities = store.state.items.vectors[items, PROBABILITIES]
             if abs(probabilities - before).max() < self.tol:
                 break
-        shares = store.state.classes[SHARES].copy()
+        shares = store.state.shares.copy()
         probabilities[items == MISSING] = shares
         workers = np.array([store.workers.slots[name] for name in responses.worker_names()], int)
         confusion = dirichlet.mean(store.model.confusion_counts(workers))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdfuse.communities.results import Basis
-from crowdfuse.engine.state import ABSTAINED, SHARES, WITHDRAWN
+from crowdfuse.engine.state import ABSTAINED, WITHDRAWN
 from crowdfuse.engine.store import Store
 from crowdfuse.errors import InputError
 from crowdfuse.jit import Array, Floats, Ints
@@ -50,7 +50,7 @@ def take_snapshot(store: Store, by: Basis = "confusion") -> Snapshot:
         int(store.head["version"]),
         store.classes.names,
         store.values.names,
-        store.state.classes[SHARES].copy(),
+        store.state.shares.copy(),
         correct,
         store.workers.names_of(slots),
         len(held) - len(slots),

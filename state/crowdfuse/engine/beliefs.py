@@ -8,7 +8,6 @@ from crowdfuse.engine.state import (
     GOLD,
     LOG_PRIOR,
     PROBABILITIES,
-    SHARES,
     VOTES,
     State,
 )
@@ -36,7 +35,7 @@ def online_prior(state: State, item: int, log_prior: Floats) -> None:
     before = item_before(state, item)
     keep = state.head[0]["persistence"] if before >= 0 else 0.0
     for j in range(len(log_prior)):
-        share = state.classes[SHARES, j]
+        share = state.shares[j]
         if keep > 0:
             share += keep * (state.items.vectors[before, PROBABILITIES, j] - share)
         log_prior[j] = np.log(share)
@@ -119,7 +118,7 @@ def show(state: State, item: int, log_prior: Floats) -> None:
         # Features are calibrated on held-out items, so like the shares they are not softened.
         shares = state.scratch[4]
         for j in range(len(shares)):
-            shares[j] = state.classes[SHARES, j]
+            shares[j] = state.shares[j]
             if len(state.items.features):
                 shares[j] *= np.exp(min(max(state.items.features[item, j], -300.0), 300.0))
         soften(shares, log_prior, vectors[EVIDENCE], vectors[VOTES], softening, shown)

@@ -4,7 +4,7 @@ import numpy as np
 
 from crowdfuse.engine.beliefs import soften, softmax
 from crowdfuse.engine.log import add_vote
-from crowdfuse.engine.state import SHARES, State
+from crowdfuse.engine.state import State
 from crowdfuse.engine.window import View
 from crowdfuse.jit import Floats, Ints, allocating_kernel, kernel
 from crowdfuse.workers.steps import soft_row
@@ -24,7 +24,7 @@ LOG_SPREAD = 0.75  # of the normal prior on that
 def learned_softening(
     state: State, view: View, log_priors: Floats, evidence: Floats, usual: float
 ) -> float:
-    shares = state.classes[SHARES]
+    shares = state.shares
     correlation = error_correlation(view, np.log(shares) + evidence, state.votes_for)
     ratio = USUAL_CORRELATION / max(correlation, 1e-6)
     guess = usual * min(max(ratio, LEAST_SHARPENING), MOST_SHARPENING)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crowdfuse.engine.state import LAST_PUBLISHED, PROBABILITIES, SHARES
+from crowdfuse.engine.state import LAST_PUBLISHED, PROBABILITIES
 from crowdfuse.engine.store import Store
 from crowdfuse.jit import Ints
 from crowdfuse.outputs import Label, Status
@@ -18,8 +18,8 @@ def current_label(store: Store, item: str) -> Label | None:
     if slot is None:
         return None
     items = store.state.items
-    # The fields that a label shows are the last of an item's record, apart from `reopened_at`.
-    *_, responses, abstentions, _, label, status, reason, contested, tie = items.records.item(slot)
+    # The fields that a label shows are the last of an item's record.
+    *_, responses, abstentions, label, status, reason, contested, tie = items.records.item(slot)
     classes = store.classes.names
     return Label(
         store.question,
@@ -38,7 +38,7 @@ def current_label(store: Store, item: str) -> Label | None:
 
 
 def unseen_label(store: Store, item: str) -> Label:
-    shares, classes = store.state.classes[SHARES], store.classes.names
+    shares, classes = store.state.shares, store.classes.names
     winners = np.flatnonzero(shares >= shares.max() - TIE_TOLERANCE)
     probabilities = dict(zip(classes, shares.tolist(), strict=True))
     made = int(store.head["seq"]), int(store.head["version"])

@@ -7,7 +7,6 @@ from scipy.special import betaincinv, entr
 
 from crowdfuse.alerts.watch import KINDS, standing_alerts
 from crowdfuse.communities.centres import LARGEST_SAMPLE, refit, refit_due
-from crowdfuse.engine.state import SHARES
 from crowdfuse.engine.store import Store
 from crowdfuse.jit import Array, Floats, Ints
 from crowdfuse.outputs import WorkerProfile
@@ -51,7 +50,7 @@ def changed_workers(store: Store, swept: Ints, final: bool) -> Ints:
 
 def profiles(store: Store, slots: Ints) -> list[WorkerProfile]:
     counts, records = store.model.confusion_counts(slots), store.state.workers[slots]
-    confusion, shares = _confusion(counts), store.state.classes[SHARES]
+    confusion, shares = _confusion(counts), store.state.shares
     # Thesis 3.29: the mutual information of class and response.
     information = entr(shares @ confusion).sum(axis=1) - entr(confusion).sum(axis=2) @ shares
     groups = _copy_groups(store, records["group"])
@@ -120,13 +119,13 @@ def _confusion(counts: Floats) -> Floats:
 def _accuracy(store: Store, confusion: Floats) -> Floats:
     """The sum over classes of share times chance of a right answer."""
     right = (confusion * store.meanings.correct).sum(axis=2)
-    accuracy: Floats = np.clip(right @ store.state.classes[SHARES], 0, 1)
+    accuracy: Floats = np.clip(right @ store.state.shares, 0, 1)
     return accuracy
 
 
 def _intervals(store: Store, counts: Floats) -> Floats:
     """(workers, 2) from the beta distribution with the accuracy's mean and variance."""
-    shares, sizes = store.state.classes[SHARES], counts.sum(axis=2)
+    shares, sizes = store.state.shares, counts.sum(axis=2)
     right = (counts * store.meanings.correct).sum(axis=2) / sizes
     mean, variance = np.clip(right @ shares, 0, 1), (right * (1 - right) / (sizes + 1)) @ shares**2
     size = np.maximum(mean * (1 - mean) / np.maximum(variance, 1e-18) - 1, 1e-6)

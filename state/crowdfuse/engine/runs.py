@@ -6,7 +6,7 @@ with probability φ, the persistence, and is otherwise drawn from the class shar
 
 import numpy as np
 
-from crowdfuse.engine.state import EVIDENCE, PROBABILITIES, SHARES, State
+from crowdfuse.engine.state import EVIDENCE, PROBABILITIES, State
 from crowdfuse.jit import Floats, inline, kernel
 
 MOST_PERSISTENCE = 0.9  # so that strong evidence can still show an event of a single item
@@ -41,7 +41,7 @@ def track_persistence(state: State, item: int) -> None:
     for j in range(len(evidence)):
         likelihood = np.exp(evidence[j] - top)
         kept += keep * earlier[j] * likelihood
-        drawn += (1 - keep) * state.classes[SHARES, j] * likelihood
+        drawn += (1 - keep) * state.shares[j] * likelihood
     head["persistence"] = min(
         keep + (kept / (kept + drawn) - keep) / RECENT_ITEMS, MOST_PERSISTENCE
     )

@@ -44,6 +44,17 @@ HEAD = np.dtype(
     ]
 )
 
+# What a label record shows of an item, beside its probabilities.
+_SHOWN = [
+    ("responses", "i4"),
+    ("abstentions", "i4"),
+    ("label", "i2"),
+    ("status", "u1"),
+    ("reason", "u1"),
+    ("contested", "?"),
+    ("tie", "?"),
+]
+
 # A slot is reused, so log entries numbered below `born` are about its earlier holders.
 ITEM = np.dtype(
     [
@@ -53,32 +64,13 @@ ITEM = np.dtype(
         ("touched", "i8"),  # version
         ("opened", "f8"),
         ("follows", "i4"),  # slot + 1 of the item that was first answered just before it
-        ("responses", "i4"),
-        ("abstentions", "i4"),
         ("reopened_at", "i4"),  # responses; retirement counts from here
-        ("label", "i2"),
-        ("status", "u1"),
-        ("reason", "u1"),
-        ("contested", "?"),
-        ("tie", "?"),
+        *_SHOWN,
     ],
     align=True,
 )
 
-PUBLISHED = np.dtype(
-    [
-        ("seq", "i8"),
-        ("version", "i8"),
-        ("responses", "i4"),
-        ("abstentions", "i4"),
-        ("label", "i2"),
-        ("status", "u1"),
-        ("reason", "u1"),
-        ("contested", "?"),
-        ("tie", "?"),
-    ],
-    align=True,
-)
+PUBLISHED = np.dtype([("seq", "i8"), ("version", "i8"), *_SHOWN], align=True)
 
 WORKER = np.dtype(
     [
@@ -124,8 +116,6 @@ RULES = np.dtype(
 
 # Rows of `Items.vectors`.
 EVIDENCE, VOTES, PROBABILITIES, LAST_PUBLISHED, LOG_PRIOR = range(5)
-# Rows of `State.classes`.
-SHARES = 0
 
 
 class Items(NamedTuple):
@@ -150,7 +140,7 @@ class Log(NamedTuple):
 class State(NamedTuple):
     head: Array  # (1,) of HEAD
     rules: Array  # (1,) of RULES
-    classes: Floats  # (1, classes)
+    shares: Floats  # (classes,) as learned
     thresholds: Floats  # (classes,) probabilities at which an item retires
     votes_for: Ints  # (values,)
     items: Items

@@ -55,7 +55,7 @@ class Store:
         classes = len(settings.classes)
         self.tables = tables = Tables.empty()
         tables.shared.add("head", (), HEAD)
-        tables.shared.add("classes", (1, classes))
+        tables.shared.add("shares", (classes,))
         tables.items.add("record", (), ITEM)
         tables.items.add("vectors", (5, classes))
         tables.items.add("published", (), PUBLISHED)
@@ -68,7 +68,7 @@ class Store:
         self.head = tables.shared["head"][0]
         self.head["next_sweep"] = min(FIRST_SWEEP, settings.window or 1)
         counts = np.array([(settings.class_prior or {}).get(name, 1) for name in settings.classes])
-        tables.shared["classes"][0] = counts / counts.sum()
+        tables.shared["shares"][0] = counts / counts.sum()
 
         self.rules = np.zeros(1, RULES)
         self._pending, self._outbox = np.zeros(0, bool), np.zeros(1, np.int64)
@@ -123,7 +123,7 @@ class Store:
         self.state = State(
             shared["head"],
             self.rules,
-            shared["classes"][0],
+            shared["shares"][0],
             self._thresholds,
             self.meanings.votes_for,
             Items(

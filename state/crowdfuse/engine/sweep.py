@@ -6,7 +6,6 @@ from crowdfuse.engine.calibration import learned_softening
 from crowdfuse.engine.copies import mark_copies
 from crowdfuse.engine.publishing import settle_items
 from crowdfuse.engine.runs import chain_priors, persistence
-from crowdfuse.engine.state import SHARES
 from crowdfuse.engine.store import FIRST_SWEEP, Store
 from crowdfuse.engine.training import class_shares, current_beliefs, evidence_of, half_from_votes
 from crowdfuse.engine.window import View, gather, predict_anonymous, scatter
@@ -30,7 +29,7 @@ def sweep(store: Store, passes: int) -> View:
     if model.policy.anchor:
         beliefs = half_from_votes(view, beliefs)
     for done in range(1, passes + 1):
-        state.classes[SHARES] = class_shares(store, view, beliefs)
+        state.shares[:] = class_shares(store, view, beliefs)
         model.crowd_step(window, beliefs)
         model.smooth(window, beliefs, fold=done == passes)
         predict_anonymous(store.filters, window, state.scratch[0])
@@ -49,7 +48,7 @@ def sweep(store: Store, passes: int) -> View:
 
 
 def _log_priors(store: Store, view: View) -> Floats:
-    shares = store.state.classes[SHARES]
+    shares = store.state.shares
     if store.model.policy.dependence:
         beliefs = current_beliefs(store, view)
         store.head["persistence"] = keep = persistence(beliefs)

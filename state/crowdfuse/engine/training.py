@@ -4,7 +4,6 @@ import numpy as np
 from scipy.special import digamma
 
 from crowdfuse.engine.beliefs import training_belief
-from crowdfuse.engine.state import SHARES
 from crowdfuse.engine.store import Store
 from crowdfuse.engine.window import View, window_evidence
 from crowdfuse.jit import Floats, Ints, kernel
@@ -20,7 +19,7 @@ def current_beliefs(store: Store, view: View) -> Floats:
 
     They owe nothing to an item's neighbours, or a sluggish sensor would pass for the truth.
     """
-    log_shares, anchor = np.log(store.state.classes[SHARES]), store.model.policy.anchor
+    log_shares, anchor = np.log(store.state.shares), store.model.policy.anchor
     if _unchecked(store, view):
         log_shares, evidence = np.log(_class_prior(store)), _prior_evidence(store, view)
     else:

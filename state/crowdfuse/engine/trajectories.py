@@ -4,7 +4,6 @@ import numpy as np
 from msgspec import Struct
 
 from crowdfuse.engine.profiles import named_matrices
-from crowdfuse.engine.state import SHARES
 from crowdfuse.engine.store import Store
 from crowdfuse.engine.training import current_beliefs
 from crowdfuse.engine.window import gather
@@ -34,6 +33,6 @@ def trajectory(store: Store, worker: str, points: int | None = None) -> Trajecto
     count = length if points is None else min(points, length)
     kept = np.linspace(length - 1, 0, count).round().astype(int)[::-1]
     steps = kept + 1 + store.state.workers[slot]["responses"] - length
-    accuracy = (matrices[kept] * store.meanings.correct).sum(axis=2) @ store.state.classes[SHARES]
+    accuracy = (matrices[kept] * store.meanings.correct).sum(axis=2) @ store.state.shares
     confusion = named_matrices(store, matrices[kept])
     return Trajectory(store.question, worker, steps.tolist(), accuracy.tolist(), confusion)

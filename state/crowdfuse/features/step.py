@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from crowdfuse.engine.corrections import declare_item, settle_now
 from crowdfuse.engine.publishing import settle_items
-from crowdfuse.engine.state import EVIDENCE, GOLD, SHARES
+from crowdfuse.engine.state import EVIDENCE, GOLD
 from crowdfuse.engine.store import Store
 from crowdfuse.features import learning
 from crowdfuse.features.learning import ABSENT, FOLDS, PRESENT, SLOPE
@@ -161,5 +161,5 @@ def _deliver(store: Store, slots: Ints, messages: Floats) -> None:
 
 def _settle_unanswered(store: Store, slots: Ints) -> None:
     slots = slots[store.state.items.records["responses"][slots] == 0]
-    log_priors = np.tile(np.log(store.state.classes[SHARES]), (len(slots), 1))
+    log_priors = np.tile(np.log(store.state.shares), (len(slots), 1))
     settle_items(store.state, slots, log_priors)

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from crowdfuse.engine.state import SHARES
 from crowdfuse.engine.store import Store
 from crowdfuse.jit import Floats, Ints
 from crowdfuse.tasking.utility import item_gains
@@ -58,7 +57,7 @@ def advise(
 
 def _information(store: Store, counts: Floats) -> tuple[Floats, Floats, Floats]:
     """Nats, then their value and error on the scale sqrt(2 nats), where the error is steady."""
-    shares, sizes = store.state.classes[SHARES], counts.sum(axis=2)
+    shares, sizes = store.state.shares, counts.sum(axis=2)
     confusion, correct = counts / sizes[..., None], store.meanings.correct
     # A matrix learned from few responses looks informative by chance (Miller and Madow), so it is
     # believed only as far as it beats that. Accuracy alone is one number, and needs no such care.
@@ -77,6 +76,6 @@ def _information(store: Store, counts: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _accuracy(store: Store, counts: Floats) -> tuple[Floats, Floats, Floats]:
-    shares, sizes = store.state.classes[SHARES], counts.sum(axis=2)
+    shares, sizes = store.state.shares, counts.sum(axis=2)
     right = np.clip((counts * store.meanings.correct).sum(axis=2) / sizes, 0, 1)
     return right @ shares, right @ shares, np.sqrt((right * (1 - right) / (sizes + 1)) @ shares**2)

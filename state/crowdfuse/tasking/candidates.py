@@ -3,7 +3,7 @@
 import numpy as np
 
 from crowdfuse.engine.log import NOT_FOUND, earlier_on_item, find_response, row_of
-from crowdfuse.engine.state import ABSTAINED, GOLD, OPEN, PROBABILITIES, SHARES, State
+from crowdfuse.engine.state import ABSTAINED, GOLD, OPEN, PROBABILITIES, State
 from crowdfuse.engine.store import Store
 from crowdfuse.jit import Array, Floats, Ints, inline, kernel
 from crowdfuse.tasking.utility import Skills
@@ -22,7 +22,7 @@ def shortlist(store: Store, worker: int, skills: Skills, excluded: Ints, size: i
     allowed = np.ones(len(store.items.names), bool)
     allowed[excluded] = False
     # Each class against the rest: how often the response that best marks it is given.
-    confusion, shares = skills.confusion[0], store.state.classes[SHARES]
+    confusion, shares = skills.confusion[0], store.state.shares
     rest = (shares @ confusion - shares[:, None] * confusion) / (1 - shares[:, None] + 1e-12)
     marks = confusion > rest
     hits, false_hits = (confusion * marks).sum(axis=1), (rest * marks).sum(axis=1)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 from msgspec import Struct
 
-from crowdfuse.engine.state import GOLD, SHARES
+from crowdfuse.engine.state import GOLD
 from crowdfuse.engine.store import Store
 from crowdfuse.jit import Ints
 from crowdfuse.tasking.candidates import askable, shortlist
@@ -64,7 +64,7 @@ def suggest_workers(
     names = list(costs) if costs is not None else store.workers.names_of(_latest_workers(store))
     unwanted = store.barred.union(exclude)
     names = [name for name in names if name not in unwanted]
-    belief, gold = store.state.classes[SHARES], False
+    belief, gold = store.state.shares, False
     if (slot := store.items.slots.get(item)) is not None:
         workers = np.array([known.get(name, ANONYMOUS) for name in names], np.int64)
         fresh = askable(store, np.full(len(names), slot), workers)

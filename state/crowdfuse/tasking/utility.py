@@ -14,7 +14,7 @@ from scipy.special import entr
 
 from crowdfuse.engine.beliefs import softmax
 from crowdfuse.engine.log import counts_now, row_of
-from crowdfuse.engine.state import EVIDENCE, GOLD, LOG_PRIOR, OPEN, PROBABILITIES, SHARES, State
+from crowdfuse.engine.state import EVIDENCE, GOLD, LOG_PRIOR, OPEN, PROBABILITIES, State
 from crowdfuse.engine.store import Store
 from crowdfuse.features.tempering import normalised
 from crowdfuse.jit import Floats, Ints, inline, kernel
@@ -51,7 +51,7 @@ def skills_of(store: Store, names: list[str], look_ahead: bool = True) -> Skills
     wanted = int(np.minimum(answered, RECENT_RESPONSES).sum())
     _review_past(store.state, place, wanted, confusion, stakes, seen, checked, scratch)
     if look_ahead:
-        stakes += _expected_stay(store) * _fresh_stakes(store.state.classes[SHARES], confusion)
+        stakes += _expected_stay(store) * _fresh_stakes(store.state.shares, confusion)
     # A model counts every response, but one that nothing else bears out says little of skill.
     start = np.minimum(priors.sum(axis=2), sizes)
     known = start + (sizes - start) * (checked / np.maximum(seen, 1))[:, None]

@@ -2,5 +2,6 @@
 
 from crowdfuse.checkpoints.manifest import Manifest
 from crowdfuse.checkpoints.series import Checkpoint, Checkpoints, Groups
+from crowdfuse.checkpoints.tree import Rows
 
-__all__ = ["Checkpoint", "Checkpoints", "Groups", "Manifest"]
+__all__ = ["Checkpoint", "Checkpoints", "Groups", "Manifest", "Rows"]

@@ -1,6 +1,6 @@
 """The checkpoints of one store: recover from the newest that verifies, and keep two."""
 
-from collections.abc import Iterable, Mapping, MutableMapping
+from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass
 
 from crowdfuse.checkpoints import manifest as manifests
@@ -9,7 +9,7 @@ from crowdfuse.checkpoints.manifest import Manifest, NewerFormatError
 from crowdfuse.errors import StateError
 
 Groups = dict[str, dict[str, bytes]]  # rows by group (a question), then by name
-Changes = Mapping[str, Iterable[tuple[str, bytes]] | None]  # None: as it was last time
+Changes = Mapping[str, tree.Rows | None]  # None: as it was last time
 
 
 @dataclass(frozen=True)

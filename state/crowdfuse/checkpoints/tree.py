@@ -16,6 +16,7 @@ from crowdfuse.errors import StateError
 PART_BYTES = 512 * 1024  # well under the 1 MB that a Kafka record may have by default
 _ROW_DEPTH = 3
 
+Rows = Iterable[tuple[str, bytes | memoryview]]  # a view is copied only if it has changed
 Path = tuple[str, ...]  # (), (group,), (group, page) or (group, page, row)
 
 
@@ -40,10 +41,11 @@ class Builder:
         self.writes: dict[str, bytes] = {}
         self._stamp = stamp
 
-    def group(self, name: str, rows: Iterable[tuple[str, bytes]], last: Node | None) -> Node:
+    def group(self, name: str, rows: Rows, last: Node | None) -> Node:
         pages: dict[str, dict[str, Node]] = {}
         for row, value in rows:
-            page = row[:-2]  # so a hundred numbered neighbours share an index
+            words = row.split("/")
+            page = f"{words[0]}/{words[-1][:-2]}"  # a hundred numbered neighbours share an index
             before = child(child(last, page), row)
             pages.setdefault(page, {})[row] = self._node((name, page, row), value, None, before)
         indexes = {
@@ -57,14 +59,18 @@ class Builder:
         return self._node(path, listing, children, last)
 
     def _node(
-        self, path: Path, value: bytes, children: dict[str, Node] | None, last: Node | None
+        self,
+        path: Path,
+        value: bytes | memoryview,
+        children: dict[str, Node] | None,
+        last: Node | None,
     ) -> Node:
         digest = xxh3_64_intdigest(value)
         if last is not None and last.ref.digest == digest:
             return last
         ref = Ref(self._stamp, digest, max(1, -(-len(value) // PART_BYTES)))
         for part, key in enumerate(_keys(path, ref)):
-            self.writes[key] = value[part * PART_BYTES : (part + 1) * PART_BYTES]
+            self.writes[key] = bytes(value[part * PART_BYTES : (part + 1) * PART_BYTES])
         return Node(ref, children)
 
 

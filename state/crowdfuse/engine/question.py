@@ -184,7 +184,7 @@ class Engine:
         return self.store.workers.slots.keys()
 
     def rows(self) -> Iterator[tuple[str, bytes]]:
-        return snapshot.to_rows(self.store)
+        return ((name, bytes(row)) for name, row in snapshot.row_views(self.store))
 
     def _apply_other(self, record: Input, arrival: float) -> None:
         if isinstance(record, Revise) and record.revision == 1:

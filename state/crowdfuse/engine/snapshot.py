@@ -1,33 +1,49 @@
 """A question's state as rows of bytes, and back.
 
-The head row describes every column by name, so a release that adds a column or a field reads
-older rows as they are: what is missing starts at zero.
+Most rows are a block of one column, just as it lies in memory, so a checkpoint can tell what has
+changed without copying anything. The head row describes every column by name, so a release that
+adds a column or a field reads older rows as they are: what is missing starts at zero.
 """
 
 from collections.abc import Iterator, Mapping
+from functools import cache
+from itertools import islice
 from typing import Any
 
 import msgspec
 import numpy as np
 from msgspec import Struct, msgpack
-from numpy.lib.recfunctions import repack_fields
+from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from crowdfuse.engine.registry import Registry
 from crowdfuse.engine.store import Store
 from crowdfuse.errors import StateError
-from crowdfuse.jit import Array, Ints
+from crowdfuse.jit import Array
 from crowdfuse.limits import Limits
 from crowdfuse.settings import make_settings
-from crowdfuse.tables import Table
 
 FORMAT = 1
-BLOCK_BYTES = 128 * 1024
+BLOCK_BYTES = 64 * 1024
+BLOCK_NAMES = 4096
 
 
 class _Column(Struct, array_like=True):
     name: str
-    dtype: str | list[tuple[str, str]]
+    dtype: str | list[tuple[str, str]]  # as in a .npy file
     shape: tuple[int, ...]
+    block: int  # slots a row
+
+
+class _Table(Struct, array_like=True):
+    """Holds the slots from `start` to `end`. The log's are entry numbers, which wrap around."""
+
+    start: int
+    end: int
+    columns: list[_Column]
+
+    def blocks(self, size: int) -> Iterator[tuple[int, int, int]]:
+        for index in range(self.start // size, -(-self.end // size)):
+            yield index, max(self.start, index * size), min(self.end, (index + 1) * size)
 
 
 class _Versioned(Struct):
@@ -38,17 +54,8 @@ class _Head(_Versioned):
     question: str
     revision: int
     settings: dict[str, Any]
-    layouts: dict[str, list[_Column]]
-    shared: bytes
-    items: int
-    workers: int
+    tables: dict[str, _Table]
     ids: int
-
-
-class _Block(Struct, array_like=True):
-    first: int
-    names: list[str | None]
-    data: bytes
 
 
 class _Ids(Struct, array_like=True):
@@ -56,33 +63,32 @@ class _Ids(Struct, array_like=True):
     numbers: list[int]
 
 
-def to_rows(store: Store) -> Iterator[tuple[str, bytes]]:
-    shared, items, workers, log = store.tables
-    head = _Head(
-        FORMAT,
-        store.question,
-        store.revision,
-        msgspec.to_builtins(store.settings),
-        {name: _layout(table) for name, table in store.tables._asdict().items()},
-        _pack(shared, slice(1)).tobytes(),
-        len(store.items.names),
-        len(store.workers.names),
-        store.ids.total,
-    )
+def row_views(store: Store) -> Iterator[tuple[str, bytes | memoryview]]:
+    """A view is of the live state: use it, or copy it, before the question's next input."""
+    spans = {
+        "shared": (0, 1),
+        "items": (0, len(store.items.names)),
+        "workers": (0, len(store.workers.names)),
+        "log": (int(store.head["oldest"]), int(store.head["entries"])),
+    }
+    tables = store.tables._asdict()
+    layouts = {
+        name: _Table(*spans[name], [_described(*each) for each in sorted(table.columns.items())])
+        for name, table in tables.items()
+    }
+    settings = msgspec.to_builtins(store.settings)
+    head = _Head(FORMAT, store.question, store.revision, settings, layouts, store.ids.total)
     yield "head", msgpack.encode(head)
-    for _, first, end in _blocks(workers, 0, head.workers):
-        for slot, row in enumerate(_pack(workers, slice(first, end)), first):
-            block = _Block(slot, store.workers.names[slot : slot + 1], row.tobytes())
-            yield f"worker/{slot}", msgpack.encode(block)
-    for index, first, end in _blocks(items, 0, head.items):
-        data = _pack(items, slice(first, end)).tobytes()
-        yield f"items/{index}", msgpack.encode(_Block(first, store.items.names[first:end], data))
-    for index, first, end in _blocks(log, int(store.head["oldest"]), int(store.head["entries"])):
-        data = _pack(log, np.arange(first, end) & (log.capacity - 1)).tobytes()
-        yield f"log/{index}", msgpack.encode(_Block(first, [], data))
+    for name, layout in layouts.items():
+        for column in layout.columns:
+            for index, data in _column_blocks(tables[name][column.name], layout, column.block):
+                yield f"{name}/{column.name}/{index}", data
+    for name, registry in (("items", store.items), ("workers", store.workers)):
+        for index, first, end in layouts[name].blocks(BLOCK_NAMES):
+            yield f"names/{name}/{index}", msgpack.encode(registry.names[first:end])
+    numbers = iter(store.ids.numbers.values())  # in the order of the blocks' names
     for index, names in store.ids.blocks.items():
-        numbers = [store.ids.numbers[name] for name in names]
-        yield f"ids/{index}", msgpack.encode(_Ids(names, numbers))
+        yield f"ids/{index}", msgpack.encode(_Ids(names, list(islice(numbers, len(names)))))
     yield from store.features.rows()
 
 
@@ -99,92 +105,94 @@ def from_rows(rows: Mapping[str, bytes], limits: Limits) -> Store:
         raise StateError(f"the state is damaged ({error}); restore it from a backup") from error
 
 
+def _described(name: str, column: Array) -> _Column:
+    block = max(1, BLOCK_BYTES // max(1, column.strides[0]))
+    return _Column(name, _descr(column.dtype), column.shape[1:], block)
+
+
+@cache
+def _descr(dtype: np.dtype[Any]) -> Any:
+    return dtype_to_descr(dtype)
+
+
+@cache
+def _padding(dtype: np.dtype[Any]) -> list[int]:
+    """The bytes of a record that belong to no field."""
+    fields = (dtype.fields or {"": (dtype, 0)}).values()
+    used = {at + byte for field, at, *_ in fields for byte in range(field.itemsize)}
+    return sorted(set(range(dtype.itemsize)) - used)
+
+
+def _column_blocks(column: Array, layout: _Table, size: int) -> Iterator[tuple[int, memoryview]]:
+    raw, padding = _raw(column), _padding(column.dtype)
+    for index, first, end in layout.blocks(size):
+        block = raw[_slots(first, end, len(raw))]
+        for byte in padding:  # numpy may leave anything there
+            block[:, byte :: column.itemsize] = 0
+        yield index, block.reshape(-1).data
+
+
+def _raw(column: Array) -> Array:
+    return column.reshape(len(column), -1).view(np.uint8)
+
+
+def _slots(first: int, end: int, capacity: int) -> slice | Array:
+    start = first % capacity
+    if start + end - first <= capacity:
+        return slice(start, start + end - first)
+    return np.arange(first, end) % capacity
+
+
 def _restore(head: _Head, rows: Mapping[str, bytes], limits: Limits) -> Store:
     settings = make_settings(head.settings)
     # Limits guard the door: a question that is already stored is never refused.
     generous = msgspec.structs.replace(limits, classes=10**9, worker_state_bytes=10**9)
     store = Store(head.question, settings, generous, head.revision)
-    shared, items, workers, log = store.tables
-    if any(column.name == "soft" for column in head.layouts["log"]):
+    if any(column.name == "soft" for column in head.tables["log"].columns):
         store.allow_soft()
     store.features.restore(rows)
-    _unpack(shared, _read(head.layouts["shared"], [head.shared], 1), slice(1))
-
-    for table, layout, prefix, count in (
-        (items, "items", "items/", head.items),
-        (workers, "workers", "worker/", head.workers),
-    ):
-        blocks = _blocks_under(rows, prefix)
-        table.reserve(count)
-        data = _read(head.layouts[layout], [block.data for block in blocks], count)
-        _unpack(table, data, slice(count))
-        names = (name for block in blocks for name in block.names)
-        if table is items:
-            store.items = Registry(names)
-        else:
-            store.workers = Registry(names, reserved=1)
-
-    numbers = np.arange(store.head["oldest"], store.head["entries"])
-    log.reserve(1 << max(len(numbers), log.capacity).bit_length())
-    chunks = [block.data for block in _blocks_under(rows, "log/")]
-    _unpack(log, _read(head.layouts["log"], chunks, len(numbers)), numbers & (log.capacity - 1))
+    for name, table in store.tables._asdict().items():
+        layout = head.tables[name]
+        count = layout.end - layout.start
+        table.reserve(1 << max(count, table.capacity).bit_length() if name == "log" else count)
+        for column in layout.columns:
+            _fill(table[column.name], rows, f"{name}/{column.name}", layout, column)
+    store.items = Registry(_names(rows, "names/items", head.tables["items"].end))
+    store.workers = Registry(_names(rows, "names/workers", head.tables["workers"].end), reserved=1)
 
     store.ids.total = head.ids
     for index in sorted(int(key.removeprefix("ids/")) for key in rows if key.startswith("ids/")):
         ids = msgpack.decode(rows[f"ids/{index}"], type=_Ids)
         store.ids.blocks[index] = ids.names
         store.ids.numbers.update(zip(ids.names, ids.numbers, strict=True))
-    store.barred = set(store.workers.names_of(np.flatnonzero(workers["record"]["barred"])))
+    barred = np.flatnonzero(store.tables.workers["record"]["barred"])
+    store.barred = set(store.workers.names_of(barred))
     store.configure(settings)
     store.reindex()
     return store
 
 
-def _blocks(table: Table, start: int, end: int) -> Iterator[tuple[int, int, int]]:
-    size = max(1, BLOCK_BYTES // table.row_bytes)
-    for index in range(start // size, -(-end // size)):
-        yield index, max(start, index * size), min(end, (index + 1) * size)
+def _fill(
+    column: Array, rows: Mapping[str, bytes], prefix: str, layout: _Table, stored: _Column
+) -> None:
+    dtype, raw = descr_to_dtype(stored.dtype), _raw(column)  # type: ignore[arg-type]
+    unchanged = (dtype, stored.shape) == (column.dtype, column.shape[1:])
+    for index, first, end in layout.blocks(stored.block):
+        data, slots = rows[f"{prefix}/{index}"], _slots(first, end, len(column))
+        if unchanged:
+            raw[slots] = np.frombuffer(data, np.uint8).reshape(end - first, raw.shape[1])
+            continue
+        block = np.frombuffer(data, dtype).reshape(end - first, *stored.shape)
+        for field in dtype.names or ():
+            column[field][slots] = block[field]
+        if not dtype.names:
+            column[slots] = block
 
 
-def _blocks_under(rows: Mapping[str, bytes], prefix: str) -> list[_Block]:
-    decode = msgpack.Decoder(_Block).decode
-    blocks = [decode(rows[key]) for key in rows if key.startswith(prefix)]
-    return sorted(blocks, key=lambda block: block.first)
-
-
-def _layout(table: Table) -> list[_Column]:
-    def described(dtype: np.dtype[Any]) -> Any:
-        return repack_fields(dtype).descr if dtype.names else dtype.str
-
-    return [
-        _Column(name, described(column.dtype), column.shape[1:])
-        for name, column in sorted(table.columns.items())
-    ]
-
-
-def _row_dtype(layout: list[_Column]) -> np.dtype[Any]:
-    return np.dtype([(column.name, column.dtype, column.shape) for column in layout])
-
-
-def _pack(table: Table, rows: slice | Ints) -> Array:
-    parts = {name: column[rows] for name, column in table.columns.items()}
-    packed = np.empty(len(next(iter(parts.values()))), _row_dtype(_layout(table)))
-    for name, part in parts.items():
-        packed[name] = part
-    return packed
-
-
-def _read(layout: list[_Column], chunks: list[bytes], count: int) -> Array:
-    packed = np.frombuffer(b"".join(chunks), _row_dtype(layout))
-    if len(packed) != count:
-        raise ValueError(f"{len(packed)} records where {count} were written")
-    return packed
-
-
-def _unpack(table: Table, packed: Array, rows: slice | Ints) -> None:
-    for name in packed.dtype.names or ():
-        stored = packed[name]
-        for field in stored.dtype.names or ():
-            table[name][field][rows] = stored[field]
-        if not stored.dtype.names:
-            table[name][rows] = stored
+def _names(rows: Mapping[str, bytes], prefix: str, count: int) -> list[str | None]:
+    names: list[str | None] = []
+    decode, index = msgpack.Decoder(list[str | None]).decode, 0
+    while len(names) < count:
+        names += decode(rows[f"{prefix}/{index}"])
+        index += 1
+    return names

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import msgspec
 from msgspec import Struct
 
-from crowdfuse.checkpoints import Checkpoint, Checkpoints, Groups
+from crowdfuse.checkpoints import Checkpoint, Checkpoints, Groups, Rows
 from crowdfuse.engine import Engine
 from crowdfuse.errors import InputError
 from crowdfuse.inputs import Drop, Input, Revise
@@ -97,12 +97,12 @@ class Owner:
 
     def prepare(self, origin: Mapping[str, str] | None = None) -> Checkpoint:
         """Call only when `dirty`, and when every output so far is published."""
-        groups: dict[str, list[tuple[str, bytes]] | None] = dict.fromkeys(self.questions)
+        groups: dict[str, Rows | None] = dict.fromkeys(self.questions)
         behind = self._notes.behind
         for name, question in self._running():
             if question.changed_at >= self._stored or name in behind:
                 with self._halting(name):
-                    groups[name] = list(question.rows())
+                    groups[name] = list(question.row_views())
         behind = {name: behind[name] for name, each in self.questions.items() if each.halted}
         notes = msgspec.structs.replace(self._notes, behind=behind)
         groups[_OWN_GROUP] = [("notes", msgspec.msgpack.encode(notes))]

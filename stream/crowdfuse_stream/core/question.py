@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from crowdfuse.engine import Engine
+from crowdfuse.engine.snapshot import row_views
 from crowdfuse.limits import Limits
 from crowdfuse.outputs import Alert
 from crowdfuse_stream.core.journal import Source
@@ -41,7 +42,11 @@ class Question:
         return question
 
     def rows(self) -> Iterator[tuple[str, bytes]]:
-        yield from self.engine.rows()
+        return ((name, bytes(row)) for name, row in self.row_views())
+
+    def row_views(self) -> Iterator[tuple[str, bytes | memoryview]]:
+        """For a checkpoint that is prepared before the next input."""
+        yield from row_views(self.engine.store)
         yield LEDGER_ROW, msgspec.msgpack.encode(_Ledger(self.watermarks, self.alerts))
 
     def pop_outputs(self, progress: Progress) -> list[Published]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,7 @@ from crowdfuse_stream.kafka.settings import KafkaSettings
 from crowdfuse_stream.kafka.topics import Admin
 from tools.kafka import Broker, free_port
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
 CROWDFUSE = [sys.executable, "-c", "from crowdfuse_stream.cli import main; main()"]
 PATIENCE = 600
 

@@ -17,7 +17,9 @@ from crowdfuse_stream.core import journal
 from crowdfuse_stream.core.intake import Intake
 from crowdfuse_stream.core.journal import Source
 from crowdfuse_stream.core.owner import Owner
+from crowdfuse_stream.core.process import calm_collector
 from crowdfuse_stream.core.question import Question
+from crowdfuse_stream.kafka.intake_agent import messages_of
 from crowdfuse_stream.kafka.model_agent import write_checkpoint
 from crowdfuse_stream.kafka.reader import read_to_end, reading
 from crowdfuse_stream.kafka.writer import Writer
@@ -60,6 +62,7 @@ class _Ledger:
 
 def measure(broker: Broker) -> None:
     sent, ledger = workload.records(RESPONSES), _Ledger(broker)
+    calm_collector()
     with Prefix(broker) as prefix:
         table = workload.write_table(prefix.folder / "responses.csv", sent)
         with ledger.with_broker("take the input from `send`"):
@@ -81,8 +84,7 @@ async def _through(prefix: Prefix, question: str, ledger: _Ledger) -> int:
         with ledger.with_broker("fetch the input"):
             async for records in read_to_end(consumer, prefix.topics["responses"], partition):
                 with ledger.stage("intake"):
-                    messages = [(r.offset, r.timestamp / 1000, r.value) for r in records]
-                    packed = intake.pack(Source("input"), messages)
+                    packed = intake.pack(Source("input"), messages_of(records))
                     intake.confirm(packed)
                 with ledger.stage("write the journal"):
                     await writer.write_by_question("journal", packed.records)

@@ -1,13 +1,16 @@
 """Checks messages' syntax and packs them into journal records, by question."""
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
 
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from crowdfuse.errors import InputError
 from crowdfuse.inputs import Input
 from crowdfuse_stream import wire
 from crowdfuse_stream.config import Config
@@ -17,8 +20,21 @@ from crowdfuse_stream.core.journal import Record, Source
 RECORD_TEXT_BYTES = 128 * 1024
 _REMEMBERED_QUESTIONS = 10_000
 
-Message = tuple[int, float, bytes | None]  # offset, arrival in seconds, JSON
-_Parsed = tuple[int, float, Input, bytes]
+
+class Messages(NamedTuple):
+    """Parallel lists."""
+
+    offsets: list[int]
+    arrivals: list[float]  # in seconds
+    texts: list[bytes]  # JSON
+
+    def pick(self, indexes: list[int]) -> "Messages":
+        offsets, arrivals, texts = self
+        return Messages(
+            [offsets[n] for n in indexes],
+            [arrivals[n] for n in indexes],
+            [texts[n] for n in indexes],
+        )
 
 
 @dataclass
@@ -32,31 +48,28 @@ class Intake:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._decode = wire.Parser(config.limits).decode
+        self._parser = wire.Parser(config.limits)
         self._declared = set(config.questions)
         self._seed = lru_cache(maxsize=None)(self._make_seed)
         self._seeded: set[str] = set()  # questions whose seed is known to be in the journal
 
-    def pack(self, source: Source, messages: Iterable[Message]) -> Packed:
+    def pack(self, source: Source, messages: Messages) -> Packed:
         packed = Packed()
-        by_question: dict[str, list[_Parsed]] = {}
-        for offset, arrival, raw in messages:
-            try:
-                question, entry = self._decode(raw)
-            except InputError as error:
-                packed.rejected.append(
-                    wire.rejected(source.at(offset), error.code, str(error), raw)
-                )
-                continue
-            by_question.setdefault(question, []).append((offset, arrival, entry, raw or b""))
-        for question, parsed in by_question.items():
-            start = size = 0
-            for end, (_, _, _, text) in enumerate(parsed, 1):
-                size += len(text)
-                if size >= RECORD_TEXT_BYTES or end == len(parsed):
-                    record = self._record(question, source, parsed[start:end], first=start == 0)
-                    packed.records.append((question, journal.encode(record)))
-                    start, size = end, 0
+        questions, inputs, faults = self._parser.decode_all(messages.texts)
+        if faults:
+            for index, (code, reason) in faults.items():
+                at, text = source.at(messages.offsets[index]), messages.texts[index]
+                packed.rejected.append(wire.rejected(at, code, reason, text))
+            messages = messages.pick([n for n in range(len(messages.texts)) if n not in faults])
+        if len(set(questions)) == 1:
+            packed.records += self._records(questions[0], source, messages, inputs)
+            return packed
+        by_question: dict[str, list[int]] = defaultdict(list)
+        for index, question in enumerate(questions):
+            by_question[question].append(index)
+        for question, indexes in by_question.items():
+            own = [inputs[index] for index in indexes]
+            packed.records += self._records(question, source, messages.pick(indexes), own)
         return packed
 
     def confirm(self, packed: Packed) -> None:
@@ -65,14 +78,22 @@ class Intake:
             self._seeded.clear()
         self._seeded.update(question for question, _ in packed.records)
 
-    def _record(self, question: str, source: Source, parsed: list[_Parsed], first: bool) -> Record:
-        offsets, arrivals, inputs, texts = map(list, zip(*parsed, strict=True))
-        cut = journal.pack_texts([text[: wire.REJECTED_TEXT_BYTES] for text in texts])
+    def _records(
+        self, question: str, source: Source, messages: Messages, inputs: list[Input]
+    ) -> Iterator[tuple[str, bytes]]:
+        offsets, arrivals, texts = messages
+        ends = list(accumulate(map(len, texts), initial=0))
+        if max(map(len, texts)) > wire.REJECTED_TEXT_BYTES:
+            texts = [text[: wire.REJECTED_TEXT_BYTES] for text in texts]
         digest, seed = self._seed(question if question in self._declared else None)
-        needed = first and question not in self._seeded
-        return Record(
-            question, source, offsets, arrivals, inputs, cut, digest, seed if needed else None
-        )
+        start = 0
+        while start < len(inputs):
+            part = slice(start, bisect_left(ends, ends[start] + RECORD_TEXT_BYTES))
+            columns = offsets[part], arrivals[part], inputs[part], journal.pack_texts(texts[part])
+            needed = start == 0 and question not in self._seeded
+            record = Record(question, source, *columns, digest, seed if needed else None)
+            yield question, journal.encode(record)
+            start = part.stop
 
     def _make_seed(self, question: str | None) -> tuple[int | None, bytes | None]:
         if not self._config.declared(question).get("classes"):

@@ -1,6 +1,7 @@
 """The life of a serving process: start-up, and a prompt, clean exit on SIGTERM or Ctrl-C."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -53,6 +54,13 @@ async def warm_models(config: Config, on_compile: Callable[[], None]) -> None:
     declared = [config.declared(question) for question in (None, *config.questions)]
     for model in sorted({each.get("model", "adaptive") for each in declared}):
         await asyncio.to_thread(warm_up, model, on_compile)
+    calm_collector()
+
+
+def calm_collector() -> None:
+    """A full collection of what start-up left takes 0.1 s, and batches would set off many."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def _give_up() -> None:

@@ -1,8 +1,9 @@
 """Output records, encoded once for every place that they go to."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import Literal
 
 import msgspec
@@ -25,9 +26,13 @@ class Published(Struct, gc=False):
     value: bytes | None  # the JSON record; None is a dropped question's tombstone
 
 
-def published(kind: Kind, question: str, name: str, record: Struct | None) -> Published:
-    value = None if record is None else _encode(record)
-    return Published(kind, question, _encode((question, name)), value)
+def published(kind: Kind, question: str, records: Iterable[Struct]) -> list[Published]:
+    name = attrgetter("item" if kind == "labels" else "worker")
+    return [Published(kind, question, _encode((question, name(r))), _encode(r)) for r in records]
+
+
+def tombstones(kind: Kind, question: str, names: Iterable[str]) -> list[Published]:
+    return [Published(kind, question, _encode((question, name)), None) for name in names]
 
 
 def published_rejection(record: Rejected) -> Published:

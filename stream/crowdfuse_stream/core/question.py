@@ -10,7 +10,7 @@ from crowdfuse.engine.snapshot import row_views
 from crowdfuse.limits import Limits
 from crowdfuse.outputs import Alert
 from crowdfuse_stream.core.journal import Source
-from crowdfuse_stream.core.published import Progress, Published, published
+from crowdfuse_stream.core.published import Progress, Published, published, tombstones
 
 RECENT_ALERTS = 200
 LEDGER_ROW = "ledger"
@@ -57,14 +57,14 @@ class Question:
         if alerts:
             self.alerts = (self.alerts + alerts)[-RECENT_ALERTS:]
         return [
-            *(published("labels", name, label.item, label) for label in labels),
-            *(published("workers", name, profile.worker, profile) for profile in workers),
-            *(published("alerts", name, alert.worker, alert) for alert in alerts),
+            *published("labels", name, labels),
+            *published("workers", name, workers),
+            *published("alerts", name, alerts),
         ]
 
     def tombstones(self) -> list[Published]:
         engine, name = self.engine, self.engine.question
         return [
-            *(published("labels", name, item, None) for item in engine.item_names()),
-            *(published("workers", name, worker, None) for worker in engine.worker_names()),
+            *tombstones("labels", name, engine.item_names()),
+            *tombstones("workers", name, engine.worker_names()),
         ]

@@ -11,7 +11,7 @@ from typing import Any
 from crowdfuse_stream.config import Config
 from crowdfuse_stream.core import journal
 from crowdfuse_stream.core.activity import Activity
-from crowdfuse_stream.core.intake import Intake
+from crowdfuse_stream.core.intake import Intake, Messages
 from crowdfuse_stream.core.journal import Source
 from crowdfuse_stream.core.owner import Owner
 from crowdfuse_stream.core.published import Kind, Published
@@ -170,9 +170,8 @@ class Session:
 
     def _journal(self, texts: list[bytes]) -> int:
         first, now = self._database.head.inputs, time.time()
-        packed = self._intake.pack(
-            self._source, [(offset, now, text) for offset, text in enumerate(texts, first)]
-        )
+        offsets = list(range(first, first + len(texts)))
+        packed = self._intake.pack(self._source, Messages(offsets, [now] * len(texts), texts))
         self._database.append([sealed for _, sealed in packed.records], len(texts))
         self._intake.confirm(packed)
         return first

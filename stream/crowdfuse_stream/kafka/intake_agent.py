@@ -1,10 +1,11 @@
 """Moves responses from the input topic to the journal."""
 
 import logging
+from typing import Any
 
 from crowdfuse_stream.config import Config
 from crowdfuse_stream.core.activity import Activity
-from crowdfuse_stream.core.intake import Intake
+from crowdfuse_stream.core.intake import Intake, Messages
 from crowdfuse_stream.core.journal import Source
 from crowdfuse_stream.core.published import published_rejection
 from crowdfuse_stream.kafka.driver import Batch
@@ -16,6 +17,14 @@ log = logging.getLogger(__name__)
 
 def source_of(topic: Topic, partition: int) -> Source:
     return Source(f"{topic.name}[{partition}]", topic.id)
+
+
+def messages_of(records: list[Any]) -> Messages:
+    return Messages(
+        [each.offset for each in records],
+        [each.timestamp / 1000 for each in records],
+        [each.value or b"" for each in records],
+    )
 
 
 class IntakeAgent:
@@ -44,8 +53,9 @@ class IntakeAgent:
 
     async def handle(self, batch: Batch) -> None:
         self._ends[batch.partition] = batch.stable_end
-        messages = [(each.offset, each.timestamp / 1000, each.value) for each in batch.records]
-        packed = self._intake.pack(source_of(self._topic, batch.partition), messages)
+        packed = self._intake.pack(
+            source_of(self._topic, batch.partition), messages_of(batch.records)
+        )
         await self._writer.write_by_question("journal", packed.records)
         await self._writer.publish([published_rejection(each) for each in packed.rejected])
         self._intake.confirm(packed)

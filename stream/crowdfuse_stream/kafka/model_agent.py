@@ -18,8 +18,9 @@ from crowdfuse_stream.core.owner import Owner
 from crowdfuse_stream.core.shard import Shard
 from crowdfuse_stream.kafka.driver import Batch, StateTable
 from crowdfuse_stream.kafka.failures import CLIENT_ERRORS
+from crowdfuse_stream.kafka.records import Entry
 from crowdfuse_stream.kafka.topics import Admin, Topics, check_origin, origin
-from crowdfuse_stream.kafka.writer import Entry, Writer
+from crowdfuse_stream.kafka.writer import Writer
 
 log = logging.getLogger(__name__)
 

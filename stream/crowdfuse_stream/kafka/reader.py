@@ -12,6 +12,7 @@ from crowdfuse.errors import InputError
 from crowdfuse_stream.core.published import KINDS, Kind, Published
 from crowdfuse_stream.core.service import EARLIEST, Page
 from crowdfuse_stream.kafka.failures import explaining
+from crowdfuse_stream.kafka.records import fetch_bare_records
 from crowdfuse_stream.kafka.settings import KafkaSettings
 from crowdfuse_stream.kafka.topics import Topic, Topics
 from crowdfuse_stream.wire import Rejected
@@ -23,6 +24,7 @@ _QUIET_POLLS = 20  # after so many half-seconds of silence, ask whether the brok
 
 @asynccontextmanager
 async def reading(settings: KafkaSettings) -> AsyncIterator[AIOKafkaConsumer]:
+    fetch_bare_records()
     consumer = AIOKafkaConsumer(
         **settings.client_options(),
         auto_offset_reset="earliest",

@@ -6,18 +6,20 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.partitioner import murmur2
 
 from crowdfuse_stream.core.published import Published
+from crowdfuse_stream.kafka.records import Entry, fill
 from crowdfuse_stream.kafka.settings import KafkaSettings
 from crowdfuse_stream.kafka.topics import RECORD_BYTES, Topics
 
 log = logging.getLogger(__name__)
 
-Entry = tuple[bytes | None, bytes | None]  # key and value
 Place = tuple[str, int]  # topic, without the prefix, and partition
 _BATCH_BYTES = 256 * 1024
 _STALL_SECONDS = 10.0
@@ -101,15 +103,11 @@ class Writer:
         offsets: list[int] = []
         while len(offsets) < len(entries):
             batch = producer.create_batch()
-            for index in range(len(offsets), len(entries)):
-                key, value = entries[index]
-                if batch.append(key=key, value=value, timestamp=None) is None:
-                    break
-            batch.close()  # or aiokafka would add other callers' records to it
+            count = fill(batch, entries, len(offsets))
             first = await self._confirmed(
                 topic, producer.send_batch(batch, topic, partition=partition)
             )
-            offsets += range(first, first + batch.record_count())
+            offsets += range(first, first + count)
         return offsets
 
     async def write_all(self, entries: Mapping[Place, Sequence[Entry]]) -> list[list[int]]:
@@ -119,15 +117,16 @@ class Writer:
         self, topic: str, records: Iterable[tuple[str, bytes]]
     ) -> dict[Place, list[int]]:
         entries: dict[Place, list[Entry]] = {}
-        for question, value in records:
-            entries.setdefault(self.place(topic, question), []).append((question.encode(), value))
+        for question, run in groupby(records, itemgetter(0)):
+            key, own = question.encode(), entries.setdefault(self.place(topic, question), [])
+            own += [(key, value) for _, value in run]
         return dict(zip(entries, await self.write_all(entries), strict=True))
 
     async def publish(self, outputs: list[Published]) -> None:
         entries: dict[Place, list[Entry]] = {}
-        for each in outputs:
-            place = self.place(each.kind, each.question)
-            entries.setdefault(place, []).append((each.key, each.value))
+        for (kind, question), run in groupby(outputs, attrgetter("kind", "question")):
+            own = entries.setdefault(self.place(kind, question), [])
+            own += [(each.key, each.value) for each in run]
         await self.write_all(entries)
 
     async def _confirmed(self, topic: str, sending: Awaitable[Awaitable[Any]]) -> int:

@@ -4,7 +4,7 @@ import json
 
 from crowdfuse.limits import Limits
 from crowdfuse_stream.config import Config
-from crowdfuse_stream.core.intake import Intake
+from crowdfuse_stream.core.intake import Intake, Messages
 from crowdfuse_stream.core.journal import Source
 from crowdfuse_stream.core.owner import Owner
 
@@ -17,7 +17,10 @@ def response(item="a", question="q", label="yes", worker="w"):
 
 
 def messages(records, start=0):
-    return [(at, 1000.0 + at, json.dumps(each).encode()) for at, each in enumerate(records, start)]
+    """Bytes go as they are."""
+    texts = [each if isinstance(each, bytes) else json.dumps(each).encode() for each in records]
+    offsets = list(range(start, start + len(texts)))
+    return Messages(offsets, [1000.0 + at for at in offsets], texts)
 
 
 class Pipeline:
@@ -30,7 +33,7 @@ class Pipeline:
 
     def send(self, *records, start=None, source=SOURCE):
         batch = messages(records, self.sent if start is None else start)
-        self.sent = max(self.sent, batch[-1][0] + 1)
+        self.sent = max(self.sent, batch.offsets[-1] + 1)
         packed = self.intake.pack(source, batch)
         self.intake.confirm(packed)
         self.journal += [sealed for _, sealed in packed.records]

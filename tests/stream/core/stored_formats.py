@@ -13,7 +13,7 @@ from crowdfuse.inputs import Drop, Gold, Item, Reinstate, Reopen, Response, Retr
 from crowdfuse_stream import wire
 from crowdfuse_stream.config import Config
 from crowdfuse_stream.core import journal
-from crowdfuse_stream.core.intake import Intake
+from crowdfuse_stream.core.intake import Intake, Messages
 from crowdfuse_stream.core.journal import Source
 
 FOLDER = Path(__file__).with_name("formats")
@@ -47,7 +47,8 @@ def write(name, value):
 
 
 def main():
-    messages = [(7 + n, 100.0 + n, wire.encode("espèce/1", each)) for n, each in enumerate(INPUTS)]
+    texts, numbers = [wire.encode("espèce/1", each) for each in INPUTS], range(len(INPUTS))
+    messages = Messages([7 + n for n in numbers], [100.0 + n for n in numbers], texts)
     packed = Intake(Config({"classes": ["fox", "dog"]})).pack(SOURCE, messages)
     write("journal-1", [packed.records[0][1], journal.tick("espèce/1", 200.0)])
 

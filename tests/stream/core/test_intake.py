@@ -21,7 +21,7 @@ def test_a_large_batch_is_split_by_question_and_size_in_order():
 
 
 def test_malformed_messages_are_rejected_with_their_position_and_the_rest_go_on():
-    batch = [(4, 0.0, b"{"), (5, 0.0, None), *messages([response()], 6)]
+    batch = messages([b"{", b"", response()], 4)
     packed = Intake(Config(ANY_QUESTION)).pack(SOURCE, batch)
     assert [(each.source, each.text) for each in packed.rejected] == [
         ("in[0]@4", "{"),

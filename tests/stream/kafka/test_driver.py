@@ -36,7 +36,7 @@ class Recorder:
     async def handle(self, batch):
         self.batches.append(batch)
         await self.may_finish.wait()
-        if len(self.batches) > 1:  # as if the first event had been lost
+        if batch is not self.batches[0]:  # as if the first event had been lost
             self.positions[batch.partition] = batch.end
 
 
@@ -67,11 +67,14 @@ def test_tables_recover_batches_are_events_and_a_lost_one_is_fetched_again(clust
         await eventually(lambda: member.recovered)
         assert app.checkpoint_table.rows == {1: {"b": b"2"}}
 
+        await writer.write(("responses", 0), [(None, b"held back")])
         await writer.write(("responses", 1), [(None, b"y")])
-        await asyncio.sleep(2)
-        assert [len(each.records) for each in member.batches] == [1000], "no back-pressure"
+        await eventually(lambda: len(member.batches) > 1)
+        await asyncio.sleep(1.5)
+        in_hand = [(each.partition, len(each.records)) for each in member.batches]
+        assert in_hand == [(0, 1000), (1, 1)], "one batch a partition"
         member.may_finish.set()
-        await eventually(lambda: member.positions == {0: 1000, 1: 1})
+        await eventually(lambda: member.positions == {0: 1001, 1: 1})
         assert [each.start for each in member.batches if each.partition == 0] == [0, 0]
         assert await app.committed(list(app.client.assignment()), "") == {}
 

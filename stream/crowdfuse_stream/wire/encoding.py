@@ -1,0 +1,50 @@
+"""Inputs as the JSON records that a user would send."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from crowdfuse.inputs import Drop, Gold, Input, Item, Reinstate, Reopen, Response, Retract, Revise
+
+KINDS: dict[type, str] = {
+    Response: "response",
+    Gold: "gold",
+    Item: "item",
+    Retract: "retract",
+    Reinstate: "reinstate",
+    Reopen: "reopen",
+    Drop: "drop",
+    Revise: "settings",
+}
+_encode = msgspec.json.encode
+
+
+class _Answer(Struct, omit_defaults=True, gc=False):
+    """The usual response, which is sent by the million."""
+
+    question: str
+    item: str | None = None
+    worker: str | None = None
+    label: str | None = None
+    time: float | None = None
+    id: str | None = None
+    replace: bool = False
+
+
+def encode(question: str, entry: Input) -> bytes:
+    """The JSON record that `Parser.decode` turns back into this input."""
+    if type(entry) is Response and entry.label is not None and entry.probabilities is None:
+        e = entry
+        return _encode(_Answer(question, e.item, e.worker, e.label, e.time, e.id, e.replace))
+    record: dict[str, Any] = {"question": question}
+    if isinstance(entry, Revise):
+        return _encode({"kind": "settings", **record, "revision": entry.revision, **entry.changes})
+    for field, value in msgspec.structs.asdict(entry).items():
+        if value is not None and value is not False:
+            record[field] = value
+    if not isinstance(entry, Response):
+        record = {"kind": KINDS[type(entry)], **record}
+    elif entry.probabilities is None:
+        record["label"] = entry.label
+    return _encode(record)

@@ -1,0 +1,252 @@
+"""The JSON records that users send, to typed inputs. All syntax is checked here.
+
+Every refusal is an `InputError` whose code is one of `empty`, `too_large`, `bad_encoding`,
+`bad_json`, `too_deep`, `unknown_kind`, `missing_field` or `bad_field`.
+"""
+
+import codecs
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from crowdfuse.errors import InputError
+from crowdfuse.inputs import (
+    DEFAULT_QUESTION,
+    Drop,
+    Gold,
+    Input,
+    Item,
+    Reinstate,
+    Reopen,
+    Response,
+    Retract,
+    Revise,
+)
+from crowdfuse.limits import Limits
+from crowdfuse.settings import Settings
+from crowdfuse.text import as_text
+from crowdfuse_stream.wire.encoding import KINDS
+from crowdfuse_stream.wire.plain import decode_plain
+from crowdfuse_stream.wire.values import parse_flag, parse_number, parse_time
+
+_ENVELOPE = ("kind", "question", "revision", "time", "id")
+_MAX_REVISION = 2**31 - 1
+_STRETCH = 128  # short, so that a rare record of another kind slows few others
+
+
+class Decoded(NamedTuple):
+    questions: list[str]
+    inputs: list[Input]  # parallel to `questions`, and without the faulty records
+    faults: dict[int, tuple[str, str]]  # code and reason, by index in what was given
+
+
+class Parser:
+    """Checks records against `limits`, and gives `(question, input)` for each."""
+
+    def __init__(self, limits: Limits = Limits()) -> None:  # noqa: B008 (frozen)
+        self._limits = limits
+        self._short = min(limits.id_bytes, limits.record_bytes)
+
+    def decode(self, raw: bytes | None) -> tuple[str, Input]:
+        """One JSON record. `None` is a Kafka tombstone."""
+        if raw and len(raw) <= self._short and (plain := decode_plain([raw])):
+            return plain[0][0], plain[1][0]
+        return self.convert(self._load(raw))
+
+    def decode_all(self, texts: Sequence[bytes]) -> Decoded:
+        """As `decode` would, one by one, but a stretch of plain responses at a time."""
+        decoded = Decoded([], [], {})
+        for start in range(0, len(texts), _STRETCH):
+            stretch = texts[start : start + _STRETCH]
+            if max(map(len, stretch)) <= self._short and (plain := decode_plain(stretch)):
+                decoded.questions.extend(plain[0])
+                decoded.inputs.extend(plain[1])
+                continue
+            for index, raw in enumerate(stretch, start):
+                try:
+                    question, entry = self.decode(raw)
+                except InputError as error:
+                    decoded.faults[index] = error.code, str(error)
+                else:
+                    decoded.questions.append(question)
+                    decoded.inputs.append(entry)
+        return decoded
+
+    def convert(self, record: object) -> tuple[str, Input]:
+        """One record that is already decoded. Empty text counts as null, as in a table."""
+        if not isinstance(record, Mapping):
+            raise InputError(
+                'a record must be one JSON object, such as {"item": "a", "worker": "w", '
+                '"label": "yes"}',
+                "bad_json",
+            )
+        question = self._name(record, "question") or DEFAULT_QUESTION
+        kind = (self._name(record, "kind") or "response").strip().lower()
+        return question, self._input(kind, record)
+
+    def _load(self, raw: bytes | None) -> object:
+        if raw is None or not raw.strip():
+            raise InputError(
+                "the message is empty or a tombstone; to withdraw a response, send a retract "
+                "record",
+                "empty",
+            )
+        self._check_size(len(raw))
+        try:
+            record = msgspec.json.decode(raw.removeprefix(codecs.BOM_UTF8).decode())
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"byte {error.start} is not valid UTF-8; send JSON in UTF-8", "bad_encoding"
+            ) from None
+        except RecursionError:
+            raise self._too_deep() from None
+        except msgspec.DecodeError as error:
+            hint = "JSON has no NaN or Infinity" if b"NaN" in raw or b"Infinity" in raw else ""
+            raise InputError(f"{error}; {hint or 'send one JSON object'}", "bad_json") from None
+        if raw.count(b"{") + raw.count(b"[") > self._limits.json_nesting:
+            self._check_depth(record)
+        return record
+
+    def _input(self, kind: str, record: Mapping[str, Any]) -> Input:
+        match kind:
+            case "response":
+                return self._response(record)
+            case "gold":
+                return Gold(self._needed(record, "item", kind), self._needed(record, "label", kind))
+            case "item":
+                return Item(self._needed(record, "item", kind), self._features(record))
+            case "retract":
+                return self._retract(record)
+            case "reinstate":
+                return Reinstate(self._needed(record, "worker", kind))
+            case "reopen":
+                return Reopen(self._needed(record, "item", kind))
+            case "drop":
+                return Drop()
+            case "settings":
+                return self._revise(record)
+        kinds = ", ".join(KINDS.values())
+        raise InputError(f"unknown kind {kind!r:.60}; use one of {kinds}", "unknown_kind")
+
+    def _response(self, record: Mapping[str, Any]) -> Response:
+        probabilities = self._numbers(record, "probabilities")
+        if probabilities is None and "label" not in record:
+            raise InputError(
+                'a response needs "label" or "probabilities"; for an abstention, send a null label',
+                "missing_field",
+            )
+        if probabilities is not None and not 0 < sum(probabilities.values()) < math.inf:
+            raise InputError("probabilities must sum to a finite number above 0", "bad_field")
+        label = self._name(record, "label")
+        return Response(
+            self._name(record, "item"),
+            self._name(record, "worker"),
+            label if probabilities is None and label and label.strip() else None,
+            parse_time(record.get("time")),
+            self._name(record, "id"),
+            parse_flag(record.get("replace")),
+            probabilities,
+        )
+
+    def _features(self, record: Mapping[str, Any]) -> dict[str, float] | None:
+        features = self._numbers(record, "features")
+        if features and max(features.values()) > 1:
+            raise InputError("features must be numbers from 0 to 1; scale them", "bad_field")
+        return features
+
+    def _retract(self, record: Mapping[str, Any]) -> Retract:
+        retract = Retract(*(self._name(record, field) for field in ("item", "worker", "id")))
+        if retract.worker is None and retract.id is None:
+            raise InputError(
+                'a retract record needs "id", or "worker" with or without "item"', "missing_field"
+            )
+        return retract
+
+    def _revise(self, record: Mapping[str, Any]) -> Revise:
+        revision = self._needed(record, "revision", "settings")
+        if not (revision.isdecimal() and len(revision) < 11 and 0 < int(revision) <= _MAX_REVISION):
+            raise InputError(
+                f"revision is {revision!r:.60}; give a whole number from 1 to {_MAX_REVISION}",
+                "bad_field",
+            )
+        changes = {name: value for name, value in record.items() if name not in _ENVELOPE}
+        self._check_depth(changes)
+        known = {name: changes[name] for name in Settings.__struct_fields__ if name in changes}
+        changes = known or changes  # with no known setting, the engine names the misspelling
+        try:
+            msgspec.msgpack.encode(changes)  # as the journal will
+        except (OverflowError, TypeError, UnicodeEncodeError) as error:
+            raise InputError(f"a setting cannot be stored: {error}", "bad_field") from None
+        return Revise(int(revision), changes)
+
+    def _name(self, record: Mapping[str, Any], field: str) -> str | None:
+        value = record.get(field)
+        return None if value is None else self._text(value, field) or None
+
+    def _needed(self, record: Mapping[str, Any], field: str, kind: str) -> str:
+        name = self._name(record, field)
+        if name is None:
+            raise InputError(f'a record of kind {kind} needs "{field}"', "missing_field")
+        return name
+
+    def _text(self, value: object, what: str) -> str:
+        text = value if type(value) is str else as_text(value, what)
+        try:
+            size = len(text) if text.isascii() else len(text.encode())
+        except UnicodeEncodeError:
+            raise InputError(f"{what} is not valid Unicode", "bad_encoding") from None
+        if size > self._limits.id_bytes:
+            raise InputError(
+                f"{what} has {size} bytes, past the limit of {self._limits.id_bytes}; "
+                "shorten it, or raise limits.id_bytes",
+                "too_large",
+            )
+        return text
+
+    def _numbers(self, record: Mapping[str, Any], field: str) -> dict[str, float] | None:
+        given = record.get(field)
+        if given is None or given == "":
+            return None
+        if not isinstance(given, Mapping):
+            raise InputError(f'{field} must be an object, such as {{"a": 0.8}}', "bad_field")
+        numbers = {}
+        for name, value in given.items():
+            number = parse_number(value)
+            if not 0 <= number < math.inf:
+                raise InputError(
+                    f"{field} gives {value!r:.40} for {name!r:.60}; "
+                    "give a finite number that is not negative",
+                    "bad_field",
+                )
+            numbers[self._text(name, f"a name in {field}")] = number
+        self._check_size(sum(map(len, numbers)))
+        return numbers
+
+    def _check_size(self, size: int) -> None:
+        if size > self._limits.record_bytes:
+            raise InputError(
+                f"the record has {size} bytes, past the limit of {self._limits.record_bytes}; "
+                "leave out what is not needed, or raise limits.record_bytes",
+                "too_large",
+            )
+
+    def _check_depth(self, record: object) -> None:
+        level: list[Any] = [record]
+        for _ in range(self._limits.json_nesting):
+            level = [
+                inner
+                for outer in level
+                if isinstance(outer, dict | list)
+                for inner in (outer.values() if isinstance(outer, dict) else outer)
+            ]
+        if any(isinstance(inner, dict | list) for inner in level):
+            raise self._too_deep()
+
+    def _too_deep(self) -> InputError:
+        return InputError(
+            f"the record is nested deeper than the limit of {self._limits.json_nesting}; "
+            "flatten it, or raise limits.json_nesting",
+            "too_deep",
+        )

@@ -29,10 +29,13 @@ from crowdfuse_stream.web.settings import HttpSettings
 _SPECIES, _ROOM = ("badger", "deer", "fox"), ("empty", "occupied")
 _CONFIG = Config(
     {
+        "retire_at": 0.8,
+        "min_responses": 5,
         "questions": {
-            "species": {"classes": list(_SPECIES), "retire_at": 0.8, "min_responses": 5},
-            "waiting-room": {"classes": list(_ROOM), "retire_at": 0.8, "min_responses": 5},
-        }
+            "species": {"classes": list(_SPECIES)},
+            # Its short stream is played again and again, and so would be any false alarm in it.
+            "waiting-room": {"classes": list(_ROOM), "false_alarm_every": 1e6},
+        },
     }
 )
 _LOOKS = 24  # at the stream as it goes by

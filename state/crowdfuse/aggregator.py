@@ -39,6 +39,7 @@ from crowdfuse.inputs import (
     Revise,
     Tick,
 )
+from crowdfuse.limits import Limits
 from crowdfuse.outputs import Alert, Label, WorkerProfile
 from crowdfuse.settings import make_settings
 from crowdfuse.tasking.suggestions import Suggestion, suggest_workers
@@ -65,10 +66,13 @@ class Aggregator:
         model: str = "adaptive",
         *,
         question: str = DEFAULT_QUESTION,
+        limits: Limits | None = None,
         **settings: Any,
     ) -> None:
         given = {"classes": classes, "model": model, **settings}
-        self._attach(Engine(checked_id(question, "question"), make_settings(given)), [])
+        self._attach(
+            Engine(checked_id(question, "question"), make_settings(given), limits or Limits()), []
+        )
         self._warn_of_thresholds()
 
     def update(
@@ -245,11 +249,13 @@ class Aggregator:
         saved.write(Path(path), saved.Saved(questions, self._unread))
 
     @classmethod
-    def load(cls, path: str | PathLike[str], question: str | None = None) -> Self:
+    def load(
+        cls, path: str | PathLike[str], question: str | None = None, *, limits: Limits | None = None
+    ) -> Self:
         """Goes on exactly where `save` left off. From a backup of several questions, name one."""
         rows, unread = saved.read(Path(path)).only(question)
         aggregator = cls.__new__(cls)
-        aggregator._attach(Engine.from_rows(rows), unread)
+        aggregator._attach(Engine.from_rows(rows, limits or Limits()), unread)
         return aggregator
 
     def _attach(self, engine: Engine, unread: list[Alert]) -> None:

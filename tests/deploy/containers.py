@@ -25,12 +25,18 @@ _JAVA = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
 
 
 @cache
-def compose_services():
+def compose_command():
     program = shutil.which("docker-compose")
     command = [program] if program else ["docker", "compose"]
     if not shutil.which(command[0]) or subprocess.run([*command, "version"]).returncode:
         pytest.skip("Compose is missing: install Docker, or conda-forge's docker-compose")
-    done = subprocess.run([*command, "config", "--format", "json"], cwd=ROOT, capture_output=True)
+    return command
+
+
+@cache
+def compose_services():
+    command = [*compose_command(), "config", "--format", "json"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
     return json.loads(done.stdout)["services"]
 

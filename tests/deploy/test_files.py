@@ -7,7 +7,6 @@ from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.cog.plugins import register_default_plugins
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
-from crowdfuse_stream.metrics.families import Families
 from deploy.grafana import generate
 from tests.deploy.containers import compose_services, instructions
 from tests.stream.kafka.cluster import ROOT
@@ -67,9 +66,3 @@ def test_the_image_is_not_root_and_is_given_the_files_that_it_copies():
     for word, rest in instructions():
         if word == "COPY" and "--from" not in rest:
             assert all((ROOT / n).exists() and f"!{n}" in allowed for n in rest.split()[:-1])
-
-
-def test_every_metric_is_documented():
-    page = (ROOT / "docs/monitoring.md").read_text()
-    for family in Families().all:
-        assert f"`{family.name.removeprefix('crowdfuse_')}" in page

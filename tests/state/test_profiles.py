@@ -6,7 +6,6 @@ from crowdfuse.engine import Engine
 from crowdfuse.inputs import Response
 from crowdfuse.settings import make_settings
 from crowdfuse.simulation import Crowd, simulate
-from tests.pages import DOCS, run_page
 from tests.state.alerts.streams import CLASSES, fed, mixed, panel, rows_of
 
 
@@ -84,8 +83,3 @@ def test_a_trajectory_covers_the_window_can_be_thinned_and_changes_nothing():
 def test_the_trajectory_of_a_stranger_is_refused():
     with pytest.raises(InputError, match="not known"):
         Aggregator(CLASSES).trajectory("nobody")
-
-
-@pytest.mark.parametrize("page", ["alerts.md", "workers.md"])
-def test_the_manual_runs_as_written(page, tmp_path):
-    assert run_page(DOCS / page, tmp_path)

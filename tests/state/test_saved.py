@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from crowdfuse import Aggregator, saved
+from crowdfuse import Aggregator, Limits, SettingsError, saved
 from crowdfuse.errors import InputError, StateError
 from crowdfuse.simulation import Crowd, simulate
 
@@ -84,3 +84,11 @@ def test_one_question_of_a_backup_is_loaded_by_name(tmp_path):
     assert Aggregator.load(path, "owls").posteriors() == fed(5, question="owls").posteriors()
     with pytest.raises(InputError, match=r"\['owls', 'bats'\]; name one"):
         Aggregator.load(path)
+
+
+def test_a_raised_limit_lets_more_classes_be_used_and_loaded(tmp_path):
+    limits = Limits(classes=300)
+    with pytest.raises(SettingsError, match="limit of 256"):
+        Aggregator(range(257))
+    Aggregator(range(257), limits=limits).save(tmp_path / "saved")
+    assert Aggregator.load(tmp_path / "saved", limits=limits).update("a", "w", 256).label == "256"

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from importlib import import_module
 from itertools import chain, islice
+from types import ModuleType
+from typing import get_args
 
 from crowdfuse.errors import InputError
 from crowdfuse_stream.formats import documents, long, records, tables, wide
@@ -10,10 +13,15 @@ from crowdfuse_stream.formats.batch import Layout, Reading
 from crowdfuse_stream.formats.decoding import decoded_lines, detect_encoding
 from crowdfuse_stream.formats.header import possible_headers
 from crowdfuse_stream.formats.opening import Opened
-from crowdfuse_stream.formats.platforms import label_studio, mturk, panoptes, toloka, zooniverse
+from crowdfuse_stream.formats.options import JsonPlatform, TablePlatform
 
-_TABLE_PLATFORMS = {"zooniverse": zooniverse, "mturk": mturk, "toloka": toloka}
-_JSON_PLATFORMS = {"panoptes": panoptes, "label-studio": label_studio}
+
+def _readers(names: object) -> dict[str, ModuleType]:
+    package = "crowdfuse_stream.formats.platforms"
+    return {name: import_module(f"{package}.{name.replace('-', '_')}") for name in get_args(names)}
+
+
+_TABLE_PLATFORMS, _JSON_PLATFORMS = _readers(TablePlatform), _readers(JsonPlatform)
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
 _NAME_SEPARATOR = "name the separator with --delimiter, or else give --format or --encoding"

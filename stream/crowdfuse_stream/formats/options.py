@@ -7,20 +7,11 @@ from typing import Literal
 
 from crowdfuse.inputs import DEFAULT_QUESTION
 
+# Each is read by the module of its name in `platforms`.
+TablePlatform = Literal["zooniverse", "mturk", "toloka"]
+JsonPlatform = Literal["panoptes", "label-studio"]
 Format = Literal[
-    "csv",
-    "tsv",
-    "xlsx",
-    "parquet",
-    "json",
-    "jsonl",
-    "long",
-    "wide",
-    "zooniverse",
-    "panoptes",
-    "label-studio",
-    "mturk",
-    "toloka",
+    "csv", "tsv", "xlsx", "parquet", "json", "jsonl", "long", "wide", TablePlatform, JsonPlatform
 ]
 
 

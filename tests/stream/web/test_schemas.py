@@ -1,6 +1,4 @@
 import json
-import re
-from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
@@ -9,16 +7,14 @@ from crowdfuse.errors import InputError
 from crowdfuse.simulation import Crowd, simulate
 from crowdfuse_stream.web.schemas import OUTPUTS, all_schemas
 from crowdfuse_stream.wire import Parser
+from tests.manual.pages import DOCS, blocks_of
 from tests.stream.embedded.running import response
 from tests.stream.web.serving import crowd_records
 
-DOCS = Path(__file__).parents[3] / "docs"
 STORED = {path.stem: json.loads(path.read_text()) for path in DOCS.glob("schemas/*.json")}
 EXAMPLES = {
-    name: list(map(json.loads, lines.splitlines()))
-    for name, lines in re.findall(
-        r"(?s)```json (\w+)\n(.*?)```", (DOCS / "records.md").read_text("utf-8")
-    )
+    block.schema: list(map(json.loads, block.body.splitlines()))
+    for block in blocks_of("records.md")
 }
 
 
@@ -33,12 +29,9 @@ def test_the_stored_schemas_are_current():
         Draft202012Validator.check_schema(schema)
 
 
-def test_every_kind_has_an_example_that_fits_its_schema_and_is_accepted(api):
-    kinds = [(record.get("kind", "response"), record) for record in EXAMPLES["in"]]
-    kinds += [(kind, record) for kind in OUTPUTS for record in EXAMPLES[kind]]
-    assert {kind for kind, _ in kinds} == set(STORED)
-    for kind, record in kinds:
-        validator(kind).validate(record)
+def test_every_kind_has_an_example_and_the_inputs_are_accepted(api):
+    inputs = {record.get("kind", "response") for record in EXAMPLES["in"]}
+    assert inputs | set(EXAMPLES) - {"in"} == set(STORED)
     assert api.post(EXAMPLES["in"])["rejected"] == []
 
 

@@ -128,24 +128,15 @@ def _share_out(
 
 
 @inline
-def step(
-    filters: DiscountFilters,
-    worker: int,
-    value: int,
-    soft: Array,
-    belief: Floats,
-    cavity: Floats,
-    growth: float,
-) -> None:
-    """Conditions the worker's NOW filter on one response."""
+def compare(filters: DiscountFilters, worker: int, value: int, soft: Array, cavity: Floats) -> None:
+    """Moves p(fluid) toward the filter that predicted a response better. `cavity` has any scale."""
     track = filters.tracks[worker, NOW]
-    counts = filters.counts[worker, NOW]
     odds = current_odds(filters, worker)
     scale = 1 / (1 + track["inflation"])
     steady = fluid = 1e-300
     for each in value_range(value, soft):
         weight = value_weight(value, soft, each)
-        for j in range(len(belief)):
+        for j in range(len(cavity)):
             chances = both_chances(filters, worker, j, each, odds, scale)
             steady += weight * cavity[j] * chances[0]
             fluid += weight * cavity[j] * chances[1]
@@ -153,17 +144,25 @@ def step(
     ratio = fluid / steady if news == 1 else (fluid / steady) ** news
     track["fluid_shift"] = reweigh(FLUID_PRIOR + track["fluid_shift"], ratio, news) - FLUID_PRIOR
 
+
+@inline
+def absorb(
+    filters: DiscountFilters, worker: int, value: int, soft: Array, belief: Floats, growth: float
+) -> None:
+    """Adds a response to the counts of both filters, and ages FLUID's by a step."""
+    track, counts = filters.tracks[worker, NOW], filters.counts[worker, NOW]
+    inflated = 1 + track["inflation"]
     if value == SOFT:
-        _share_out(filters, worker, soft, belief, odds)
+        _share_out(filters, worker, soft, belief, current_odds(filters, worker))
     for j in range(len(belief)):
         for each in value_range(value, soft):
             count = filters.shares[j, each] if value == SOFT else belief[j]
             counts[STEADY, j, each] += count
-            counts[FLUID, j, each] += count * (1 + track["inflation"])
+            counts[FLUID, j, each] += count * inflated
             if filters.votes_for[each] == j:
                 track["right"] += count
         counts[STEADY, j, -1] += belief[j]
-        counts[FLUID, j, -1] += belief[j] * (1 + track["inflation"])
+        counts[FLUID, j, -1] += belief[j] * inflated
         track["expected"] += belief[j] * filters.priors[0, j, -1]
     track["answered"] += 1
     track["inflation"] = discount(counts[FLUID], track["inflation"], growth)
@@ -212,7 +211,8 @@ def _predict(filters: DiscountFilters, worker: int, value: int, likelihood: Floa
 def _condition(
     filters: DiscountFilters, worker: int, value: int, soft: Array, belief: Floats, cavity: Floats
 ) -> None:
-    step(filters, worker, value, soft, belief, cavity, growth_of(filters, worker))
+    compare(filters, worker, value, soft, cavity)
+    absorb(filters, worker, value, soft, belief, growth_of(filters, worker))
 
 
 def _forget(filters: DiscountFilters, worker: int) -> None:

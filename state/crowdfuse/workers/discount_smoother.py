@@ -16,19 +16,19 @@ from crowdfuse.workers.discount_filter import (
     START,
     STEADY,
     DiscountFilters,
+    absorb,
     clear,
+    compare,
     discount,
     growth_of,
     prior_count,
     reweigh,
     skill_odds,
-    step,
 )
 from crowdfuse.workers.protocol import Window
 from crowdfuse.workers.steps import (
     SMALLEST_LIKELIHOOD,
     SOFT,
-    cavity_of,
     soft_row,
     value_range,
     value_weight,
@@ -40,7 +40,7 @@ RUN_SHRINKAGE = 10.0
 class Workspace(NamedTuple):
     """Scratch for one worker at a time; n is the most responses that any has in the window."""
 
-    cavity: Floats  # (n, classes)
+    cavity: Floats  # (n, classes) not normalised
     before: Floats  # (n, 2, classes) FLUID's forward count of the given value, and row total
     chances: Floats  # (n, STEADY|FLUID, classes)
     ratio: Floats  # (n,) how much better FLUID predicts the response
@@ -137,15 +137,17 @@ def _forward(
     for n in range(first, last):
         t, value, soft = n - first, window.value[n], soft_row(window.soft, n)
         belief = beliefs[window.item[n]]
-        cavity_of(belief, window.likelihood[n], space.cavity[t])
         scale = 1 / (1 + filters.tracks[worker, NOW]["inflation"])
         for j in range(len(belief)):
+            space.cavity[t, j] = belief[j] / window.likelihood[n, j]
             count = 0.0
             for each in value_range(value, soft):
                 count += value_weight(value, soft, each) * counts[j, each]
             space.before[t, 0, j] = scale * count
             space.before[t, 1, j] = scale * counts[j, -1]
-        step(filters, worker, value, soft, belief, space.cavity[t], growth)
+        if fold_at >= 0:  # only a sweep's last pass folds, and only its p(fluid) is ever read
+            compare(filters, worker, value, soft, space.cavity[t])
+        absorb(filters, worker, value, soft, belief, growth)
         if value == SOFT:
             for j in range(len(belief)):
                 for each in range(len(soft)):

@@ -1,9 +1,9 @@
 """Weighs a suspicion: has the worker changed enough to matter, and into what?"""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
 
 from crowdfuse.alerts.history import History
 from crowdfuse.alerts.statistic import HABIT_PRIOR
@@ -24,6 +24,8 @@ FIT_PRIOR = 1.0  # counts a row
 FEWEST_MET = 8.0  # responses, over the classes, at which a change counts by half
 RULE_PRIOR = 1.0
 STUCK_SHARE = 0.9
+
+_log_gamma = np.vectorize(math.lgamma)
 
 
 class Change(NamedTuple):
@@ -86,8 +88,8 @@ def _is_reversed(suspicion: int, accuracy: float, wrong: Floats) -> bool:
     # With more values a guess is mostly wrong too, so the wrong answers must follow a rule:
     # the Bayes factor of rows that each favour one value, against even ones.
     sparse, sizes = RULE_PRIOR / (values - 1), wrong.sum(axis=1)
-    ruled = (gammaln(wrong + sparse) - gammaln(sparse)).sum()
-    ruled -= (gammaln(sizes + RULE_PRIOR) - gammaln(RULE_PRIOR)).sum()
+    ruled = (_log_gamma(wrong + sparse) - math.lgamma(sparse)).sum()
+    ruled -= (_log_gamma(sizes + RULE_PRIOR) - math.lgamma(RULE_PRIOR)).sum()
     return bool(accuracy < 1.5 / classes and ruled + sizes.sum() * np.log(values - 1) > 1)
 
 

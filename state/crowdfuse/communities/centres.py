@@ -7,7 +7,6 @@ belongs to the nearest centre, so a profile can name its community at no real co
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from crowdfuse.communities.by_confusion import LANDMARKS, distances, find_centres
 from crowdfuse.jit import Array, Floats, Ints
@@ -105,12 +104,13 @@ def _sample(responses: Ints, cells: int) -> Ints:
 
 
 def _rows_of_same(centres: Centres, found: Floats, within: float) -> Ints:
-    """For each new centre, the row of the earlier one that it continues, or -1."""
+    """For each new centre, the row of the earlier one that it continues, or -1. Nearest first."""
     earlier = np.flatnonzero(centres.records["id"])
-    apart = np.minimum(distances(found, centres.matrices[earlier]), within)
+    apart = distances(found, centres.matrices[earlier])
     faded = centres.records["found"][earlier] != centres.fit[0]["entries"]
-    new, old = linear_sum_assignment(np.minimum(apart + faded * within / 4, within))
-    same = apart[new, old] < within
     rows = np.full(len(found), -1)
-    rows[new[same]] = earlier[old[same]]
+    for pair in np.argsort(apart + faded * within / 4, axis=None, kind="stable").tolist():
+        new, old = divmod(pair, len(earlier))
+        if apart[new, old] < within and rows[new] < 0 and earlier[old] not in rows:
+            rows[new] = earlier[old]
     return rows

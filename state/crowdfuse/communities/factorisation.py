@@ -7,7 +7,7 @@ learned, so communities that are not needed shrink to nothing.
 
 import numpy as np
 
-from crowdfuse.jit import Floats
+from crowdfuse.jit import Array, Floats, inline, kernel
 
 PRECISION_SHAPE, PRECISION_RATE = 5.0, 2.0
 # Similarities are not counts, so their scale is a choice. Giving every worker's row about this
@@ -15,31 +15,96 @@ PRECISION_SHAPE, PRECISION_RATE = 5.0, 2.0
 ROW_WEIGHT = 150.0
 ROUNDS = 120
 GONE = 1e-3  # a community's share of the similarity
+TINY = 1e-12  # keeps the factors clear of subnormal numbers, which are slow
 
 
 def participation(similarity: Floats, most: int) -> Floats:
     """(workers, communities) rows that sum to one, for at most `most` communities."""
-    size = len(similarity)
     degrees = similarity.sum(axis=1)
     counts = ROW_WEIGHT * similarity / np.sqrt(np.outer(degrees, degrees))
-    start = similarity[:, _far_apart(similarity, most)] + 0.01
-    w = start * np.sqrt(counts.sum() / (start.sum(axis=0) ** 2).sum())
-    h = w.T.copy()
+    start = similarity[_far_apart(similarity, most)] + 0.01
+    w = start * np.sqrt(counts.sum() / (start.sum(axis=1) ** 2).sum())
+    counts, w = counts.astype(np.float32), w.astype(np.float32)
+    h, pulled, fitted = w.copy(), np.empty_like(w), np.empty_like(w[0])
+    alive = _factorise(counts, w, h, np.empty(len(w)), pulled, fitted)
+    shares: Floats = w[:alive].T.astype(np.float64)
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+@kernel
+def _factorise(
+    counts: Array, w: Array, h: Array, precision: Floats, pulled: Array, fitted: Array
+) -> int:
+    """Both factors are (communities, workers). Those that last are moved first, and counted."""
+    alive, size = w.shape
     for _ in range(ROUNDS):
-        squares = (w * w).sum(axis=0) + (h * h).sum(axis=1)
-        precision = (size + PRECISION_SHAPE - 1) / (squares / 2 + PRECISION_RATE)
-        h *= w.T @ (counts / (w @ h + 1e-12)) / (w.sum(axis=0)[:, None] + precision[:, None] * h)
-        w *= (counts / (w @ h + 1e-12)) @ h.T / (h.sum(axis=1) + precision * w)
-        h += 1e-12  # subnormal numbers are slow
-        w += 1e-12
-        if len(h) == 1:
+        for k in range(alive):
+            squares = 0.0
+            for n in range(size):
+                squares += w[k, n] ** 2 + h[k, n] ** 2
+            precision[k] = (size + PRECISION_SHAPE - 1) / (squares / 2 + PRECISION_RATE)
+        _update(counts, w, h, alive, precision, pulled, fitted)
+        _update(counts, h, w, alive, precision, pulled, fitted)  # `counts` is symmetric
+        if alive == 1:
             break
-        mass = w.sum(axis=0) * h.sum(axis=1)
-        alive = mass > GONE * mass.sum() / size
-        if not alive.all():
-            w, h = w[:, alive], h[alive]
-    shares: Floats = w / w.sum(axis=1, keepdims=True)
-    return shares
+        alive = _drop_faded(w, h, alive, precision)
+    return int(alive)
+
+
+@inline
+def _update(
+    counts: Array,
+    fixed: Array,
+    moving: Array,
+    alive: int,
+    precision: Floats,
+    pulled: Array,
+    fitted: Array,
+) -> None:
+    size = len(counts)
+    for k in range(alive):
+        for n in range(size):
+            pulled[k, n] = 0
+    for row in range(size):
+        for n in range(size):
+            fitted[n] = TINY
+        for k in range(alive):
+            weight = fixed[k, row]
+            for n in range(size):
+                fitted[n] += weight * moving[k, n]
+        for n in range(size):
+            fitted[n] = counts[row, n] / fitted[n]
+        for k in range(alive):
+            weight = fixed[k, row]
+            for n in range(size):
+                pulled[k, n] += weight * fitted[n]
+    for k in range(alive):
+        total = _total(fixed[k])
+        for n in range(size):
+            moving[k, n] *= pulled[k, n] / (total + precision[k] * moving[k, n])
+            moving[k, n] += TINY
+
+
+@inline
+def _drop_faded(w: Array, h: Array, alive: int, mass: Floats) -> int:
+    whole, kept = 0.0, 0
+    for k in range(alive):
+        mass[k] = _total(w[k]) * _total(h[k])
+        whole += mass[k]
+    for k in range(alive):
+        if mass[k] > GONE * whole / w.shape[1]:
+            for n in range(w.shape[1]):
+                w[kept, n], h[kept, n] = w[k, n], h[k, n]
+            kept += 1
+    return kept
+
+
+@inline
+def _total(row: Array) -> float:
+    total = 0.0
+    for each in row:
+        total += each
+    return total
 
 
 def _far_apart(similarity: Floats, most: int) -> list[int]:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from crowdfuse.engine.beliefs import soften, softmax
-from crowdfuse.engine.log import add_vote
 from crowdfuse.engine.state import State
 from crowdfuse.engine.window import View
-from crowdfuse.jit import Floats, Ints, allocating_kernel, kernel
-from crowdfuse.workers.steps import soft_row
+from crowdfuse.jit import Floats, Ints, allocating_kernel, inline, kernel
+from crowdfuse.workers.protocol import Window
+from crowdfuse.workers.steps import SOFT
 
 USUAL_CORRELATION = 0.05  # of two workers' errors on one item, in crowds of people
 CORRELATION_SPREAD = 0.025
@@ -59,36 +59,43 @@ def _error_products(view: View, logits: Floats, votes_for: Ints) -> tuple[Floats
     for item in range(items):
         softmax(logits[item])
     sums, responses = np.zeros((items, classes, 4)), np.zeros(items)
-    right, seen, vote = np.zeros(classes), np.zeros(classes), np.zeros(classes)
+    rate, seen, spread = np.zeros(classes), np.zeros(classes), np.zeros(classes)
     for k in range(len(window.workers)):
         for j in range(classes):
-            right[j], seen[j] = 0.0, 1e-12
-        for centring in range(2):
-            for n in range(window.starts[k], window.starts[k + 1]):
-                if view.echo[n]:
-                    continue
-                item = window.item[n]
-                for j in range(classes):
-                    vote[j] = 0.0
-                add_vote(votes_for, window.value[n], soft_row(window.soft, n), 1.0, vote)
-                responses[item] += centring
-                for j in range(classes):
-                    if not centring:
-                        right[j] += logits[item, j] * vote[j]
-                        seen[j] += logits[item, j]
-                        continue
-                    rate = right[j] / seen[j]
-                    residual, variance = vote[j] - rate, max(rate * (1 - rate), 0.0)
-                    sums[item, j, 0] += residual
-                    sums[item, j, 1] += residual**2
-                    sums[item, j, 2] += np.sqrt(variance)
-                    sums[item, j, 3] += variance
+            rate[j], seen[j] = 0.0, 1e-12
+        for n in range(window.starts[k], window.starts[k + 1]):
+            for j in range(0 if view.echo[n] else classes):
+                rate[j] += logits[window.item[n], j] * _vote(window, votes_for, n, j)
+                seen[j] += logits[window.item[n], j]
+        for j in range(classes):
+            rate[j] /= seen[j]
+            spread[j] = np.sqrt(max(rate[j] * (1 - rate[j]), 0.0))
+        for n in range(window.starts[k], window.starts[k + 1]):
+            item = window.item[n]
+            responses[item] += not view.echo[n]
+            for j in range(0 if view.echo[n] else classes):
+                residual = _vote(window, votes_for, n, j) - rate[j]
+                sums[item, j, 0] += residual
+                sums[item, j, 1] += residual**2
+                sums[item, j, 2] += spread[j]
+                sums[item, j, 3] += spread[j] ** 2
     products, scale = np.zeros(items), 0.0
     for item in range(items):
         for j in range(classes if responses[item] >= FEWEST_RESPONSES else 0):
             products[item] += logits[item, j] * (sums[item, j, 0] ** 2 - sums[item, j, 1])
             scale += logits[item, j] * (sums[item, j, 2] ** 2 - sums[item, j, 3])
     return products, scale
+
+
+@inline
+def _vote(window: Window, votes_for: Ints, n: int, j: int) -> float:
+    """How much of response n is a vote for class j."""
+    if window.value[n] != SOFT:
+        return 1.0 * bool(votes_for[window.value[n]] == j)
+    vote = 0.0
+    for each in range(len(votes_for)):
+        vote += window.soft[n, each] * (votes_for[each] == j)
+    return vote
 
 
 @kernel

@@ -31,8 +31,8 @@ class ByItem(NamedTuple):
     worker: Ints  # index in the window's workers
 
 
-def mark_copies(state: State, view: View, evidence: Floats) -> None:
-    """Updates the workers' groups, and with them the view's echoes and votes."""
+def mark_copies(state: State, view: View, evidence: Floats) -> bool:
+    """Updates the workers' groups, and the view's echoes and votes; says if those may change."""
     window = view.window
     by_item = ByItem(*_sort_by_item(window, len(view.items)))
     sample = max(2 * FEWEST_SHARED, COMPARISONS * len(view.items) // max(len(window.item), 1))
@@ -48,8 +48,10 @@ def mark_copies(state: State, view: View, evidence: Floats) -> None:
         copying = (sizes > 1) & (support > np.where(stays, 0, LOG_ODDS_TO_JOIN))
         found = np.where(copying[clusters], window.workers[clusters], found)
     state.workers["group"][window.workers] = found
-    if found.any() or view.echo.any():
+    echoing = bool(found.any() or view.echo.any())
+    if echoing:
         _mark_echoes(view, by_item, found, state.votes_for)
+    return echoing
 
 
 @allocating_kernel
@@ -83,15 +85,17 @@ def _alike(window: Window, by_item: ByItem, sample: int) -> Ints:
     count = len(window.workers)
     habits = np.zeros((count, window.soft.shape[1]))
     clusters, met = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    comparable = np.zeros(count, np.bool_)
     for k in range(count):
-        clusters[k] = k
+        clusters[k], comparable[k] = k, window.starts[k + 1] - window.starts[k] >= FEWEST_SHARED
+        share = 1 / (window.starts[k + 1] - window.starts[k])
         for n in range(window.starts[k], window.starts[k + 1]):
             if window.value[n] >= 0:
-                habits[k, window.value[n]] += 1 / (window.starts[k + 1] - window.starts[k])
+                habits[k, window.value[n]] += share
     tally = np.zeros((count, 3))  # shared items, disagreements, and those that chance would give
     for k in range(count):
         size = window.starts[k + 1] - window.starts[k]
-        if size < FEWEST_SHARED:
+        if not comparable[k]:
             continue
         others = 0
         for n in range(window.starts[k], window.starts[k + 1], 1 + (size - 1) // sample):
@@ -100,6 +104,8 @@ def _alike(window: Window, by_item: ByItem, sample: int) -> Ints:
             end = min(by_item.starts[item + 1], first + MOST_NEIGHBOURS) if value >= 0 else first
             for place in range(first, end):
                 other = by_item.worker[place]
+                if other == k or not comparable[other]:
+                    continue
                 if tally[other, 0] == 0:
                     met[others] = other
                     others += 1

@@ -84,7 +84,10 @@ def earlier_on_item(state: State, number: int) -> int:
 def find_response(state: State, item: int, worker: int) -> int:
     """The number of the worker's newest standing response to the item."""
     log = state.log
-    floor = max(state.head[0]["oldest"], state.workers[worker]["born"])
+    opened = state.items.records[item]["first"] - 1
+    if opened < 0:
+        return NOT_FOUND
+    floor = max(state.head[0]["oldest"], state.workers[worker]["born"], opened)
     number = int(log.buckets[_bucket(log, item, worker)] - 1)
     while number >= floor:
         row = row_of(log, number)

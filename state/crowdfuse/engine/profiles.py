@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 import numpy as np
-from scipy.special import betaincinv, entr
 
 from crowdfuse.alerts.watch import KINDS, standing_alerts
 from crowdfuse.communities.centres import LARGEST_SAMPLE, refit, refit_due
@@ -13,7 +12,7 @@ from crowdfuse.outputs import WorkerProfile
 from crowdfuse.tasking import advice
 from crowdfuse.workers.steps import ANONYMOUS
 
-INTERVAL = (0.025, 0.975)
+STANDARD_ERRORS = 1.96  # of an accuracy's interval
 
 
 def changed_workers(store: Store, swept: Ints, final: bool) -> Ints:
@@ -52,7 +51,7 @@ def profiles(store: Store, slots: Ints) -> list[WorkerProfile]:
     counts, records = store.model.confusion_counts(slots), store.state.workers[slots]
     confusion, shares = _confusion(counts), store.state.shares
     # Thesis 3.29: the mutual information of class and response.
-    information = entr(shares @ confusion).sum(axis=1) - entr(confusion).sum(axis=2) @ shares
+    information = _entropy(shares @ confusion) - _entropy(confusion) @ shares
     groups = _copy_groups(store, records["group"])
     question, seq, version = store.question, int(store.head["seq"]), int(store.head["version"])
     columns = zip(
@@ -124,14 +123,19 @@ def _accuracy(store: Store, confusion: Floats) -> Floats:
 
 
 def _intervals(store: Store, counts: Floats) -> Floats:
-    """(workers, 2) from the beta distribution with the accuracy's mean and variance."""
+    """(workers, 2) Wilson's interval, for the sample size that gives the accuracy's variance."""
     shares, sizes = store.state.shares, counts.sum(axis=2)
     right = (counts * store.meanings.correct).sum(axis=2) / sizes
     mean, variance = np.clip(right @ shares, 0, 1), (right * (1 - right) / (sizes + 1)) @ shares**2
     size = np.maximum(mean * (1 - mean) / np.maximum(variance, 1e-18) - 1, 1e-6)
-    shape = (mean * size + 1e-9)[:, None], ((1 - mean) * size + 1e-9)[:, None]
-    intervals: Array = betaincinv(*shape, INTERVAL)
-    return intervals
+    pull = STANDARD_ERRORS**2 / size
+    reach = np.sqrt(pull * mean * (1 - mean) + pull**2 / 4)
+    return np.clip(np.stack([mean + pull / 2 - reach, mean + pull / 2 + reach]) / (1 + pull), 0, 1).T
+
+
+def _entropy(chances: Floats) -> Floats:
+    nats: Floats = -np.einsum("...l,...l->...", chances, np.log(np.maximum(chances, 1e-300)))
+    return nats
 
 
 def _copy_groups(store: Store, wanted: Array) -> dict[int, list[str]]:

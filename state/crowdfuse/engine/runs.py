@@ -54,8 +54,9 @@ def persistence(beliefs: Floats) -> float:
     """
     if len(beliefs) < 2:
         return 0.0
-    centred = beliefs - beliefs.mean(axis=0)
-    correlation = np.sum(centred[1:] * centred[:-1]) / (np.sum(centred**2) + SHRINKAGE)
+    centred = beliefs - np.einsum("ij->j", beliefs) / len(beliefs)
+    kept = np.einsum("ij,ij->", centred[1:], centred[:-1])
+    correlation = kept / (np.einsum("ij,ij->", centred, centred) + SHRINKAGE)
     return float(np.clip(correlation - 2 / np.sqrt(len(beliefs)), 0, MOST_PERSISTENCE))
 
 
@@ -63,7 +64,7 @@ def chain_priors(beliefs: Floats, shares: Floats, keep: float) -> Floats:
     """(items, classes) each item's prior given all the others, from beliefs under `shares`."""
     priors = np.ones_like(beliefs)
     _forward_backward(beliefs / shares, shares, keep, np.empty_like(shares), priors)
-    priors /= priors.sum(axis=1, keepdims=True)
+    priors /= np.einsum("ij->i", priors)[:, None]
     return priors
 
 

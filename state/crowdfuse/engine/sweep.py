@@ -6,9 +6,10 @@ from crowdfuse.engine.calibration import learned_softening
 from crowdfuse.engine.copies import mark_copies
 from crowdfuse.engine.publishing import settle_items
 from crowdfuse.engine.runs import chain_priors, persistence
+from crowdfuse.engine.state import EVIDENCE
 from crowdfuse.engine.store import FIRST_SWEEP, Store
-from crowdfuse.engine.training import class_shares, current_beliefs, evidence_of, half_from_votes
-from crowdfuse.engine.window import View, gather, predict_anonymous, scatter
+from crowdfuse.engine.training import Training
+from crowdfuse.engine.window import View, evidence_of, gather, predict_anonymous, scatter
 from crowdfuse.jit import Floats
 
 SCHEDULED_PASSES = 2
@@ -23,21 +24,21 @@ def sweep(store: Store, passes: int) -> View:
     view = gather(store, staying_from)
     window = view.window
 
-    if model.policy.dependence:
-        mark_copies(state, view, evidence_of(view))
-    beliefs = current_beliefs(store, view)
-    if model.policy.anchor:
-        beliefs = half_from_votes(view, beliefs)
+    evidence = state.items.vectors[view.items, EVIDENCE]
+    if model.policy.dependence and mark_copies(state, view, evidence):
+        evidence = evidence_of(view)
+    training = Training(store, view)
+    beliefs = training.first_beliefs(evidence)
     for done in range(1, passes + 1):
-        state.shares[:] = class_shares(store, view, beliefs)
+        state.shares[:] = training.class_shares(beliefs)
         model.crowd_step(window, beliefs)
         model.smooth(window, beliefs, fold=done == passes)
         predict_anonymous(store.filters, window, state.scratch[0])
         if done < passes:
-            beliefs = current_beliefs(store, view)
+            beliefs = training.beliefs(evidence_of(view))
 
     evidence = scatter(state, view)
-    log_priors = _log_priors(store, view)
+    log_priors = _log_priors(store, training, evidence)
     if store.rules[0]["learns_softening"]:
         usual = model.policy.softening
         head["softening"] = learned_softening(state, view, log_priors, evidence, usual)
@@ -47,11 +48,11 @@ def sweep(store: Store, passes: int) -> View:
     return view
 
 
-def _log_priors(store: Store, view: View) -> Floats:
+def _log_priors(store: Store, training: Training, evidence: Floats) -> Floats:
     shares = store.state.shares
     if store.model.policy.dependence:
-        beliefs = current_beliefs(store, view)
+        beliefs = training.beliefs(evidence)
         store.head["persistence"] = keep = persistence(beliefs)
         if keep:
             return np.log(chain_priors(beliefs, shares, keep))
-    return np.tile(np.log(shares), (len(view.items), 1))
+    return np.tile(np.log(shares), (len(evidence), 1))

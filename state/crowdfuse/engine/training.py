@@ -1,12 +1,11 @@
 """What a sweep trains the workers on: the items' beliefs, and the class shares."""
 
 import numpy as np
-from scipy.special import digamma
 
 from crowdfuse.engine.beliefs import training_belief
 from crowdfuse.engine.store import Store
-from crowdfuse.engine.window import View, window_evidence
-from crowdfuse.jit import Floats, Ints, kernel
+from crowdfuse.engine.window import View, evidence_of
+from crowdfuse.jit import Floats, Ints, inline, kernel
 from crowdfuse.scoring import TIE_TOLERANCE
 from crowdfuse.workers.steps import SOFT
 
@@ -14,35 +13,64 @@ ENOUGH_CHECKED = 20  # items, or one in a hundred
 MOST_OVER_VOTE = 1.25  # a class's learned share is at most this multiple of the share that it wins
 
 
+class Training:
+    """For one view, once its votes are final."""
+
+    def __init__(self, store: Store, view: View) -> None:
+        self._store, self._view, self._policy = store, view, store.model.policy
+        given, usual = store.settings.class_prior or {}, self._policy.class_count
+        self._class_prior = np.array([given.get(name, usual) for name in store.settings.classes])
+        self._cast = np.einsum("ij->i", view.votes)  # `sum` is slow along so short an axis
+        # If hardly a response can be held against another or against gold, nothing can be
+        # learned of workers. Trying would put their rare answers down to error.
+        checked = np.count_nonzero((self._cast > 1.5) | (view.gold >= 0))
+        self._unchecked = self._policy.anchor and checked < min(
+            ENOUGH_CHECKED, len(view.items) / 100
+        )
+
+    def beliefs(self, evidence: Floats) -> Floats:
+        """(items, classes) the probabilities that train the workers.
+
+        They owe nothing to an item's neighbours, or a sluggish sensor would pass for the truth.
+        """
+        view, shares = self._view, self._store.state.shares
+        if self._unchecked:
+            shares, evidence = self._class_prior, _prior_evidence(self._store, view)
+        beliefs = np.empty_like(evidence)
+        _beliefs(np.log(shares), evidence, view.votes, self._policy.anchor, view.gold, beliefs)
+        return beliefs
+
+    def first_beliefs(self, evidence: Floats) -> Floats:
+        """Half from the votes: a start that cannot be locked into what earlier sweeps concluded."""
+        beliefs = self.beliefs(evidence)
+        if self._policy.anchor:
+            _mix_in_votes(self._view.votes, self._cast, self._view.gold, beliefs)
+        return beliefs
+
+    def class_shares(self, beliefs: Floats) -> Floats:
+        view, capped = self._view, self._policy.anchor and not self._unchecked
+        found = capped_counts(beliefs, view.votes, view.gold) if capped else beliefs.sum(axis=0)
+        weights: Floats = self._class_prior + found
+        if self._policy.mean_field:
+            from scipy.special import digamma  # slow to import, and not for the default model
+
+            weights = np.exp(digamma(weights)) + 1e-300
+        weights /= weights.sum()
+        return weights
+
+
 def current_beliefs(store: Store, view: View) -> Floats:
-    """(items, classes) the probabilities that train the workers, given the view's messages.
-
-    They owe nothing to an item's neighbours, or a sluggish sensor would pass for the truth.
-    """
-    log_shares, anchor = np.log(store.state.shares), store.model.policy.anchor
-    if _unchecked(store, view):
-        log_shares, evidence = np.log(_class_prior(store)), _prior_evidence(store, view)
-    else:
-        evidence = evidence_of(view)
-    beliefs = np.empty_like(evidence)
-    _training_beliefs(log_shares, evidence, view.votes, anchor, view.gold, beliefs)
-    return beliefs
+    """For a read between sweeps."""
+    return Training(store, view).beliefs(evidence_of(view))
 
 
-def _votes_cast(view: View) -> Floats:
-    cast: Floats = np.einsum("ij->i", view.votes)  # `sum` is slow along so short an axis
-    return cast
-
-
-def _unchecked(store: Store, view: View) -> bool:
-    """Whether hardly a response can be held against another, or against gold.
-
-    Nothing can then be learned of workers. Trying would put their rare answers down to error.
-    """
-    checked = (_votes_cast(view) > 1.5) | (view.gold >= 0)
-    return bool(
-        store.model.policy.anchor and checked.sum() < min(ENOUGH_CHECKED, len(checked) / 100)
-    )
+def capped_counts(beliefs: Floats, votes: Floats, gold: Ints) -> Floats:
+    """How many items each class has, but never far more than it wins votes on."""
+    # In a long calm, one worker's slips would explain an absent class as well as its absence.
+    believed, won = np.zeros((2, beliefs.shape[1]))
+    _count_classes(np.ascontiguousarray(beliefs), votes, gold, believed, won)
+    counts: Floats = np.minimum(believed, MOST_OVER_VOTE * won)
+    return counts
 
 
 def _prior_evidence(store: Store, view: View) -> Floats:
@@ -58,46 +86,39 @@ def _prior_evidence(store: Store, view: View) -> Floats:
     return evidence_of(view._replace(window=window._replace(likelihood=likelihood)))
 
 
-def evidence_of(view: View) -> Floats:
-    return view.settled + window_evidence(view.window, view.echo, len(view.items))
-
-
-def half_from_votes(view: View, beliefs: Floats) -> Floats:
-    """A start that cannot be locked into what earlier sweeps concluded."""
-    cast = _votes_cast(view)[:, None]
-    free = (view.gold[:, None] < 0) & (cast > 1.5)
-    return np.where(
-        free, (beliefs + np.maximum(view.votes, 0) / np.maximum(cast, 1e-6)) / 2, beliefs
-    )
-
-
-def _class_prior(store: Store) -> Floats:
-    given, usual = store.settings.class_prior or {}, store.model.policy.class_count
-    return np.array([given.get(name, usual) for name in store.settings.classes])
-
-
-def class_shares(store: Store, view: View, beliefs: Floats) -> Floats:
-    policy = store.model.policy
-    capped = policy.anchor and not _unchecked(store, view)
-    found = capped_counts(beliefs, view.votes, view.gold) if capped else beliefs.sum(axis=0)
-    counts = _class_prior(store) + found
-    weights: Floats = np.exp(digamma(counts)) + 1e-300 if policy.mean_field else counts
-    weights /= weights.sum()
-    return weights
-
-
-def capped_counts(beliefs: Floats, votes: Floats, gold: Ints) -> Floats:
-    """How many items each class has, but never far more than it wins votes on."""
-    # In a long calm, one worker's slips would explain an absent class as well as its absence.
-    winners = votes >= votes.max(axis=1, keepdims=True) - TIE_TOLERANCE
-    won = np.where(gold[:, None] < 0, winners / winners.sum(axis=1, keepdims=True), beliefs)
-    counts: Floats = np.minimum(beliefs.sum(axis=0), MOST_OVER_VOTE * won.sum(axis=0))
-    return counts
-
-
 @kernel
-def _training_beliefs(
+def _beliefs(
     log_prior: Floats, evidence: Floats, votes: Floats, anchor: float, gold: Ints, beliefs: Floats
 ) -> None:
     for m in range(len(beliefs)):
         training_belief(log_prior, evidence[m], votes[m], anchor, gold[m], beliefs[m])
+
+
+@kernel
+def _mix_in_votes(votes: Floats, cast: Floats, gold: Ints, beliefs: Floats) -> None:
+    for m in range(len(beliefs)):
+        if gold[m] < 0 and cast[m] > 1.5:
+            for j in range(beliefs.shape[1]):
+                beliefs[m, j] = (beliefs[m, j] + max(votes[m, j], 0.0) / cast[m]) / 2
+
+
+@kernel
+def _count_classes(
+    beliefs: Floats, votes: Floats, gold: Ints, believed: Floats, won: Floats
+) -> None:
+    for m in range(len(beliefs)):
+        bar, winners = _winning_vote(votes[m])
+        for j in range(len(won)):
+            believed[j] += beliefs[m, j]
+            won[j] += (votes[m, j] >= bar) / winners if gold[m] < 0 else beliefs[m, j]
+
+
+@inline
+def _winning_vote(votes: Floats) -> tuple[float, int]:
+    """The least that a class needs to win or tie, and how many have it."""
+    bar, winners = -np.inf, 0
+    for count in votes:
+        bar = max(bar, count - TIE_TOLERANCE)
+    for count in votes:
+        winners += count >= bar
+    return bar, winners

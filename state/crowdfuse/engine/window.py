@@ -69,10 +69,14 @@ def gather(store: Store, staying_from: int) -> View:
 def scatter(state: State, view: View) -> Floats:
     """Stores the messages and the evidence that they add up to, and returns the evidence."""
     _copy_back(state, view.window.likelihood, view.rows, view.echo)
-    evidence = view.settled + window_evidence(view.window, view.echo, len(view.items))
+    evidence = evidence_of(view)
     state.items.vectors[view.items, EVIDENCE] = evidence
     state.items.vectors[view.items, VOTES] = view.votes
     return evidence
+
+
+def evidence_of(view: View) -> Floats:
+    return view.settled + window_evidence(view.window, view.echo, len(view.items))
 
 
 def window_evidence(window: Window, echo: Array, items: int) -> Floats:

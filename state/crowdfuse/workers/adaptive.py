@@ -21,6 +21,7 @@ from crowdfuse.workers.discount_filter import (
 from crowdfuse.workers.discount_smoother import Workspace, smooth_workers
 from crowdfuse.workers.protocol import ItemPolicy, Window
 from crowdfuse.workers.steps import SOFT
+from crowdfuse.workers.threads import over_workers
 
 DISCOUNT = 0.98
 CROWD_SHARE = 0.5  # of the prior; the rest stays fixed, so that "right" keeps its meaning
@@ -65,7 +66,11 @@ class Model:
         self._blend_priors()
 
     def smooth(self, window: Window, beliefs: Floats, fold: bool) -> None:
-        smooth_workers(self.filters(), window, beliefs, fold, Workspace.fitting(window))
+        def smooth_part(part: Window) -> None:
+            filters = self.filters()._replace(shares=np.empty_like(self._shares))
+            smooth_workers(filters, part, beliefs, fold, Workspace.fitting(part))
+
+        over_workers(smooth_part, window)
 
     def confusion_counts(self, workers: Ints) -> Floats:
         counts = self._workers["adaptive.counts"][workers, NOW, :, :, :-1]

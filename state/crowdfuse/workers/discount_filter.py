@@ -159,8 +159,7 @@ def absorb(
             count = filters.shares[j, each] if value == SOFT else belief[j]
             counts[STEADY, j, each] += count
             counts[FLUID, j, each] += count * inflated
-            if filters.votes_for[each] == j:
-                track["right"] += count
+            track["right"] += count * (filters.votes_for[each] == j)
         counts[STEADY, j, -1] += belief[j]
         counts[FLUID, j, -1] += belief[j] * inflated
         track["expected"] += belief[j] * filters.priors[0, j, -1]

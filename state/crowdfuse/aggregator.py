@@ -16,7 +16,9 @@ from crowdfuse.arguments import (
     checked_ids,
     checked_probabilities,
     optional_text,
+    optional_texts,
 )
+from crowdfuse.columns import ResponseColumns
 from crowdfuse.communities.analysis import analyse
 from crowdfuse.communities.results import Basis, Communities
 from crowdfuse.communities.snapshot import take_snapshot
@@ -101,29 +103,27 @@ class Aggregator:
             replace,
             None if probabilities is None else checked_probabilities(probabilities),
         )
-        self._apply([response], moment)
+        for refusal in self._engine.apply_one(response, moment or 0.0):
+            raise InputError(refusal.reason, refusal.code)
         return self._engine.label(name) or unseen_label(self._engine.store, name)
 
     def update_many(
         self, items: Iterable[object], workers: Iterable[object], labels: Iterable[object]
     ) -> None:
         """The same as `update` on each in turn, but faster. If one is bad, none is counted."""
-        columns = [list(items), list(workers), list(labels)]
+        columns = [
+            optional_texts(items, "item"),
+            optional_texts(workers, "worker"),
+            optional_texts(labels, "label"),
+        ]
         if len({len(column) for column in columns}) > 1:
             lengths = ", ".join(str(len(column)) for column in columns)
             raise InputError(f"items, workers and labels have lengths {lengths}; make them equal")
-        responses = [
-            Response(
-                checked_id(item, "item"),
-                optional_text(worker, "worker"),
-                optional_text(label, "label"),
-            )
-            for item, worker, label in zip(*columns, strict=True)
-        ]
-        for label in dict.fromkeys(response.label for response in responses):
-            if label is not None:
-                self._engine.store.values.index(label)
-        self._apply(responses)
+        if not all(columns[0]):
+            checked_id(None, "item")
+        for label in filter(None, dict.fromkeys(columns[2])):
+            self._engine.store.values.index(label)
+        self._apply(ResponseColumns(columns[0], columns[1], columns[2]))
 
     def set_gold(self, item: object, label: object) -> None:
         """Fixes an item's class, before or after its responses."""

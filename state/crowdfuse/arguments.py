@@ -26,6 +26,15 @@ def optional_text(value: object, what: str) -> str | None:
     return value if value and not value.isspace() else None
 
 
+def optional_texts(values: Iterable[object], what: str) -> list[str | None]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise InputError(f"{what}s must be a list; for one, give [{values!r:.80}]")
+    texts: list[Any] = list(values)
+    if set(map(type, texts)) == {str} and all(map(str.strip, texts)) and "".join(texts).isascii():
+        return texts
+    return [optional_text(value, what) for value in texts]
+
+
 def checked_id(value: object, what: str) -> str:
     text = optional_text(value, what)
     if text is None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -9,6 +10,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import xxhash
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -45,14 +48,34 @@ def allocating_kernel(function: Function) -> Function:
     return _cached(function)
 
 
-def _cached(function: Function, **options: bool) -> Function:
-    dispatcher = numba.njit(
-        cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
-    )(function)
-    if not numba.config.DISABLE_JIT:
+def entry_point(kernel: Function, *examples: object) -> Function:
+    """The kernel, only for arguments of the examples' types, which it does not check.
+
+    Working out the types of a question's arrays takes ten times as long as a response does.
+    """
+    if numba.config.DISABLE_JIT:
+        return kernel
+    return cast(Function, cast(Any, kernel).compile(tuple(map(numba.typeof, examples))))
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
         # numba watches only the kernel's own file, and would keep stale copies of its callees.
-        stamp = _source_stamp(Path(function.__code__.co_filename))
-        dispatcher._cache._cache_file._source_stamp = stamp
+        self._cache_file._source_stamp = _source_stamp(Path(function.__code__.co_filename))
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import all that it needs to compile, which takes a third of a second.
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
+def _cached(function: Function, **options: bool) -> Function:
+    compiler = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    dispatcher = compiler(function)
+    # With nowhere to write, not even the user's cache folder, every start compiles.
+    with suppress(RuntimeError):
+        dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
 
 
@@ -67,6 +90,7 @@ def _source_stamp(root: Path) -> str:
     return xxhash.xxh3_64_hexdigest("".join(_source(path) for path in sorted(seen)).encode())
 
 
+@cache
 def _kernel_imports(path: Path) -> list[Path]:
     names = _IMPORT.findall(_source(path))
     paths = [_PACKAGE.joinpath(*name.split(".")).with_suffix(".py") for name in names]

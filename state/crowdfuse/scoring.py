@@ -28,3 +28,10 @@ def vote_shares(votes: NDArray[np.float64]) -> NDArray[np.float64]:
     padded = votes + 0.5
     shares: NDArray[np.float64] = padded / padded.sum(axis=1, keepdims=True)
     return shares
+
+
+def entropy(chances: NDArray[np.float64]) -> NDArray[np.float64]:
+    """In nats, along the last axis."""
+    logs = np.log(np.maximum(chances, 1e-300))
+    nats: NDArray[np.float64] = -np.einsum("...l,...l->...", chances, logs)
+    return nats

@@ -1,6 +1,7 @@
-"""How ids and labels become text, the same way at every edge."""
+"""How ids, labels and times become text, the same way at every edge."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from crowdfuse.errors import InputError
 
@@ -23,6 +24,15 @@ def as_text(value: object, what: str) -> str:
 def folded(label: str) -> str:
     """The form in which labels are compared: no case, no padding."""
     return label.strip().casefold()
+
+
+def iso_time(moment: float) -> str:
+    try:
+        return datetime.fromtimestamp(moment, UTC).isoformat().replace("+00:00", "Z")
+    except (OverflowError, ValueError, OSError):
+        raise InputError(
+            f"time {moment!r} is out of range; give seconds since 1970 or ISO 8601", "bad_field"
+        ) from None
 
 
 class Vocabulary:

@@ -1,7 +1,5 @@
 """Turns suspicions and silences into alerts, once each."""
 
-from datetime import UTC, datetime
-
 import numpy as np
 import xxhash
 
@@ -13,6 +11,7 @@ from crowdfuse.alerts.watch import DEGRADED, IMPROVED, KINDS, NO_ALERT, SILENT
 from crowdfuse.engine.profiles import accuracies
 from crowdfuse.engine.store import Store
 from crowdfuse.outputs import Alert
+from crowdfuse.text import iso_time
 
 DYNAMIC_MODELS = ("adaptive", "dynibcc")
 FOLLOWED_WITHIN = 500  # responses; by then a dynamic filter has caught up by itself
@@ -92,12 +91,6 @@ def _report(store: Store, slot: int, kind: int, since: int, before: float, after
             step - since + 1,
             before,
             after,
-            _iso_time(clock),
+            iso_time(clock) if 0 < clock < LAST_TIME else None,
         )
     )
-
-
-def _iso_time(clock: float) -> str | None:
-    if not 0 < clock < LAST_TIME:
-        return None
-    return datetime.fromtimestamp(clock, UTC).isoformat().replace("+00:00", "Z")

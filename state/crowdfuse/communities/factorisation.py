@@ -28,7 +28,8 @@ def participation(similarity: Floats, most: int) -> Floats:
     h, pulled, fitted = w.copy(), np.empty_like(w), np.empty_like(w[0])
     alive = _factorise(counts, w, h, np.empty(len(w)), pulled, fitted)
     shares: Floats = w[:alive].T.astype(np.float64)
-    return shares / shares.sum(axis=1, keepdims=True)
+    shares /= shares.sum(axis=1, keepdims=True)
+    return shares
 
 
 @kernel

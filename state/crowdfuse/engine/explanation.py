@@ -4,7 +4,6 @@ from typing import Literal
 
 import numpy as np
 from msgspec import Struct
-from scipy.special import softmax
 
 from crowdfuse.engine.corrections import entries_on
 from crowdfuse.engine.labels import STATUSES
@@ -86,7 +85,7 @@ def explain(store: Store, item: str) -> Explanation | None:
         classes[label],
         classes[rival],
         STATUSES[record["status"]],
-        dict(zip(classes, softmax(total).tolist(), strict=True)),
+        dict(zip(classes, np.exp(total - np.logaddexp.reduce(total)).tolist(), strict=True)),
         float(total[label] - total[rival]),
         parts,
         int(store.head["seq"]),

@@ -1,6 +1,6 @@
 """The ids of recent responses, to drop a resent one and to find one that is taken back."""
 
-from crowdfuse.engine.log import NOT_FOUND
+from collections.abc import Sequence
 
 BLOCK = 4096
 
@@ -13,10 +13,13 @@ class RecentIds:
         self.blocks: dict[int, list[str]] = {}
         self.total = 0
 
-    def add(self, response_id: str, horizon: int) -> None:
-        self.numbers[response_id] = NOT_FOUND
-        self.blocks.setdefault(self.total // BLOCK, []).append(response_id)
-        self.total += 1
+    def extend(self, ids: Sequence[str], numbers: Sequence[int], horizon: int) -> None:
+        self.numbers.update(zip(ids, numbers, strict=True))
+        done = 0
+        while done < len(ids):
+            some = ids[done : done + BLOCK - self.total % BLOCK]
+            self.blocks.setdefault(self.total // BLOCK, []).extend(some)
+            self.total, done = self.total + len(some), done + len(some)
         while self.total - ((oldest := next(iter(self.blocks))) + 1) * BLOCK >= horizon:
             for forgotten in self.blocks.pop(oldest):
                 del self.numbers[forgotten]

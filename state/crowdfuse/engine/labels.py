@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from crowdfuse.columns import LabelColumns
 from crowdfuse.engine.state import LAST_PUBLISHED, PROBABILITIES
 from crowdfuse.engine.store import Store
-from crowdfuse.jit import Ints
+from crowdfuse.jit import Array, Ints
 from crowdfuse.outputs import Label, Status
 from crowdfuse.scoring import TIE_TOLERANCE
 
 STATUSES: tuple[Status, ...] = ("open", "retired", "undecided", "gold")
 REASONS = (None, "threshold", "max_responses", "deadline")
-_FIELDS = ["responses", "abstentions", "label", "status", "reason", "contested", "tie"]
 
 
 def current_label(store: Store, item: str) -> Label | None:
@@ -20,7 +20,7 @@ def current_label(store: Store, item: str) -> Label | None:
     items = store.state.items
     # The fields that a label shows are the last of an item's record.
     *_, responses, abstentions, label, status, reason, contested, tie = items.records.item(slot)
-    classes = store.classes.names
+    classes, (seq, version, *_) = store.classes.names, store.head.item()
     return Label(
         store.question,
         item,
@@ -29,8 +29,8 @@ def current_label(store: Store, item: str) -> Label | None:
         responses,
         STATUSES[status],
         tie,
-        int(store.head["seq"]),
-        int(store.head["version"]),
+        seq,
+        version,
         abstentions,
         REASONS[reason],
         contested,
@@ -47,47 +47,40 @@ def unseen_label(store: Store, item: str) -> Label:
     )
 
 
-def current_labels(store: Store, slots: Ints) -> list[Label]:
-    made = [(int(store.head["seq"]), int(store.head["version"]))] * len(slots)
-    return _labels(store, slots, "record", PROBABILITIES, made)
+def current_labels(store: Store, slots: Ints) -> LabelColumns:
+    seqs, versions = ([int(store.head[field])] * len(slots) for field in ("seq", "version"))
+    return _columns(store, slots, store.state.items.records[slots], PROBABILITIES, seqs, versions)
 
 
 def collect_published(store: Store) -> list[Label]:
     """Empties the outbox; the labels come in the order in which they were last published."""
     items = store.state.items
+    if not items.outbox[0]:
+        return []
     slots = items.outbox[1 : items.outbox[0] + 1]
     slots = slots[np.lexsort((slots, items.published["version"][slots]))]
     items.pending[slots], items.outbox[0] = False, 0
-    made = items.published[slots][["seq", "version"]].tolist()
-    return _labels(store, slots, "published", LAST_PUBLISHED, made)
+    published = items.published[slots]
+    made = published["seq"].tolist(), published["version"].tolist()
+    return _columns(store, slots, published, LAST_PUBLISHED, *made).records()
 
 
-def _labels(
-    store: Store, slots: Ints, column: str, vector: int, made: list[tuple[int, int]]
-) -> list[Label]:
-    question, classes = store.question, store.classes.names
-    rows = zip(
+def _columns(
+    store: Store, slots: Ints, shown: Array, vector: int, seqs: list[int], versions: list[int]
+) -> LabelColumns:
+    classes = store.classes.names
+    return LabelColumns(
+        store.question,
+        classes,
         store.items.names_of(slots),
-        store.state.items.vectors[slots, vector].tolist(),
-        store.tables.items[column][slots][_FIELDS].tolist(),
-        made,
-        strict=True,
+        [classes[label] for label in shown["label"].tolist()],
+        store.state.items.vectors[slots, vector],
+        shown["responses"].tolist(),
+        [STATUSES[status] for status in shown["status"].tolist()],
+        shown["tie"].tolist(),
+        seqs,
+        versions,
+        shown["abstentions"].tolist(),
+        [REASONS[reason] for reason in shown["reason"].tolist()],
+        shown["contested"].tolist(),
     )
-    return [
-        Label(
-            question,
-            item,
-            classes[label],
-            dict(zip(classes, probabilities)),  # noqa: B905  # a keyword doubles its cost
-            responses,
-            STATUSES[status],
-            tie,
-            seq,
-            version,
-            abstentions,
-            REASONS[reason],
-            contested,
-        )
-        for item, probabilities, fields, (seq, version) in rows
-        for responses, abstentions, label, status, reason, contested, tie in [fields]
-    ]

@@ -1,5 +1,6 @@
 """The online step: predict the worker, update the item, update the worker."""
 
+from collections.abc import Callable
 from typing import Any
 
 from crowdfuse.alerts.raising import report_silences, review_suspect
@@ -33,7 +34,7 @@ from crowdfuse.engine.state import (
     State,
 )
 from crowdfuse.engine.store import Store
-from crowdfuse.jit import Array, Floats, Ints, inline, kernel
+from crowdfuse.jit import Array, Floats, Ints, entry_point, inline, kernel
 from crowdfuse.workers.steps import (
     ANONYMOUS,
     SOFT,
@@ -45,18 +46,23 @@ from crowdfuse.workers.steps import (
 
 FIELDS = 3  # of a response in `codes`: item slot, worker slot, value
 
+_ENTRY_POINTS: dict[type, Callable[..., tuple[int, int, bool]]] = {}  # by the model's filters
+
 
 def take_responses(store: Store, codes: Ints, arrivals: Floats, soft: Array) -> None:
     """Applies each response, and leaves its log number, or NOT_FOUND, in place of its item.
 
     `soft` has a row for each response whose value is SOFT.
     """
-    arrays, checks_silence = (store.state, store.filters, store.watch), not store.waits_for_ticks
+    store.reserve_log(len(arrivals))
+    checks_silence = not store.waits_for_ticks
+    given = store.state, store.filters, store.watch, checks_silence, codes, arrivals, soft
     done = softs = 0
     while done < len(arrivals):
-        done, softs, alarmed = _take_until_alarm(
-            *arrays, checks_silence, codes, arrivals, soft, done, softs
-        )
+        if (take := _ENTRY_POINTS.get(type(store.filters))) is None:
+            take = entry_point(_take_until_alarm, *given, done, softs)
+            _ENTRY_POINTS[type(store.filters)] = take
+        done, softs, alarmed = take(*given, done, softs)
         if alarmed:
             review_suspect(store)
         if alarmed and checks_silence:

@@ -9,6 +9,7 @@ from crowdfuse.communities.centres import LARGEST_SAMPLE, refit, refit_due
 from crowdfuse.engine.store import Store
 from crowdfuse.jit import Array, Floats, Ints
 from crowdfuse.outputs import WorkerProfile
+from crowdfuse.scoring import entropy
 from crowdfuse.tasking import advice
 from crowdfuse.workers.steps import ANONYMOUS
 
@@ -51,7 +52,7 @@ def profiles(store: Store, slots: Ints) -> list[WorkerProfile]:
     counts, records = store.model.confusion_counts(slots), store.state.workers[slots]
     confusion, shares = _confusion(counts), store.state.shares
     # Thesis 3.29: the mutual information of class and response.
-    information = _entropy(shares @ confusion) - _entropy(confusion) @ shares
+    information = entropy(shares @ confusion) - entropy(confusion) @ shares
     groups = _copy_groups(store, records["group"])
     question, seq, version = store.question, int(store.head["seq"]), int(store.head["version"])
     columns = zip(
@@ -130,12 +131,9 @@ def _intervals(store: Store, counts: Floats) -> Floats:
     size = np.maximum(mean * (1 - mean) / np.maximum(variance, 1e-18) - 1, 1e-6)
     pull = STANDARD_ERRORS**2 / size
     reach = np.sqrt(pull * mean * (1 - mean) + pull**2 / 4)
-    return np.clip(np.stack([mean + pull / 2 - reach, mean + pull / 2 + reach]) / (1 + pull), 0, 1).T
-
-
-def _entropy(chances: Floats) -> Floats:
-    nats: Floats = -np.einsum("...l,...l->...", chances, np.log(np.maximum(chances, 1e-300)))
-    return nats
+    ends = (mean + pull / 2 + np.array([-reach, reach])) / (1 + pull)
+    intervals: Floats = np.clip(ends.T, 0, 1)
+    return intervals
 
 
 def _copy_groups(store: Store, wanted: Array) -> dict[int, list[str]]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple, Self
+from itertools import groupby
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from crowdfuse.alerts.raising import report_silences
 from crowdfuse.alerts.silence import silence_due
+from crowdfuse.columns import LabelColumns, ResponseColumns
 from crowdfuse.engine import corrections, horizons, snapshot
 from crowdfuse.engine.explanation import Explanation, explain
 from crowdfuse.engine.labels import collect_published, current_label, current_labels
@@ -22,6 +24,7 @@ from crowdfuse.engine.trajectories import Trajectory, trajectory
 from crowdfuse.errors import InputError, SettingsError
 from crowdfuse.features import step as features
 from crowdfuse.inputs import Gold, Input, Item, Reinstate, Reopen, Response, Retract, Revise, Tick
+from crowdfuse.jit import Ints
 from crowdfuse.limits import Limits
 from crowdfuse.outputs import Alert, Label, Refusal, WorkerProfile
 from crowdfuse.settings import Settings, revised
@@ -29,6 +32,7 @@ from crowdfuse.tasking.suggestions import Suggestion, suggest_items
 
 DEFAULT_LIMITS = Limits()
 READ_BATCH = 4096
+FEWEST_FOR_COLUMNS = 16  # responses; fewer are quicker one by one
 
 
 class Counts(NamedTuple):
@@ -59,7 +63,7 @@ class Engine:
         self.store = store
         self.question = store.question
         self.publishes = True  # turn off if labels and workers are never popped
-        self.on_forget: Callable[[list[Label]], None] | None = None
+        self.on_forget: Callable[[LabelColumns], None] | None = None
         self.on_forget_workers: Callable[[list[WorkerProfile]], None] | None = None
         self.around_sweep: Callable[[], AbstractContextManager[object]] = nullcontext  # to time it
         self._labels: list[Label] = []
@@ -107,24 +111,30 @@ class Engine:
         """Applies the inputs in order. A refused one changes nothing."""
         if arrivals is None or isinstance(arrivals, int | float):
             arrivals = [arrivals or 0.0] * len(inputs)
-        store, head = self.store, self.store.head
+        if isinstance(inputs, ResponseColumns):
+            return self._apply_responses(inputs, arrivals, 0)
         refusals: list[Refusal] = []
         index = 0
-        while index < len(inputs):
-            version = int(head["version"])
-            if type(inputs[index]) is Response:
-                # No run may pass the next sweep or chores, wherever the batch happens to end.
-                room = int(head["next_sweep"] - head["entries"])
-                stop = min(len(inputs), index + min(room, CHORES_EVERY - version % CHORES_EVERY))
-                index = apply_responses(store, inputs, arrivals, index, stop, refusals)
+        for kind, group in groupby(inputs, type):
+            alike: Any = list(group)
+            if kind is Response:
+                columns = len(alike) >= FEWEST_FOR_COLUMNS and ResponseColumns.of(alike)
+                times = arrivals[index : index + len(alike)]
+                refusals += self._apply_responses(columns or alike, times, index)
             else:
-                try:
-                    self._apply_other(inputs[index], arrivals[index])
-                except InputError as error:
-                    refusals.append(Refusal(index, error.code, str(error)))
-                index += 1
-            if head["version"] > version:
-                self._after_input()
+                for at, record in enumerate(alike, index):
+                    try:
+                        self._apply_other(record, arrivals[at])
+                    except InputError as error:
+                        refusals.append(Refusal(at, error.code, str(error)))
+            index += len(alike)
+        return refusals
+
+    def apply_one(self, response: Response, arrival: float) -> list[Refusal]:
+        """`apply`, without what only a batch needs."""
+        refusals = apply_responses(self.store, [response], [arrival], 0)
+        if not refusals:
+            self._after_input()
         return refusals
 
     def sweep(self, final: bool = False) -> None:
@@ -155,18 +165,19 @@ class Engine:
         return current_label(self.store, item)
 
     def labels(self) -> Iterator[Label]:
-        held = self.store.items.held()
-        for start in range(0, len(held), READ_BATCH):
-            yield from current_labels(self.store, held[start : start + READ_BATCH])
+        for columns in self.label_columns():
+            yield from columns.records()
+
+    def label_columns(self) -> Iterator[LabelColumns]:
+        return (current_labels(self.store, some) for some in _batches(self.store.items.held()))
 
     def worker(self, name: str) -> WorkerProfile | None:
         slot = self.store.workers.slots.get(name)
         return None if slot is None else profiles(self.store, np.array([slot]))[0]
 
     def workers(self) -> Iterator[WorkerProfile]:
-        held = self.store.workers.held()
-        for start in range(0, len(held), READ_BATCH):
-            yield from profiles(self.store, held[start : start + READ_BATCH])
+        for some in _batches(self.store.workers.held()):
+            yield from profiles(self.store, some)
 
     def explain(self, item: str) -> Explanation | None:
         return explain(self.store, item)
@@ -186,6 +197,21 @@ class Engine:
     def rows(self) -> Iterator[tuple[str, bytes]]:
         return ((name, bytes(row)) for name, row in snapshot.row_views(self.store))
 
+    def _apply_responses(
+        self, responses: Sequence[Response], arrivals: Sequence[float], first: int
+    ) -> list[Refusal]:
+        store, head = self.store, self.store.head
+        refusals, start = [], 0
+        while start < len(responses):
+            # No run may pass the next sweep or chores, wherever the batch happens to end.
+            version, room = int(head["version"]), int(head["next_sweep"] - head["entries"])
+            run = slice(start, start + min(room, CHORES_EVERY - version % CHORES_EVERY))
+            refusals += apply_responses(store, responses[run], arrivals[run], first + start)
+            if head["version"] > version:
+                self._after_input()
+            start = run.stop
+        return refusals
+
     def _apply_other(self, record: Input, arrival: float) -> None:
         if isinstance(record, Revise) and record.revision == 1:
             return  # two processes may both seed a question; the first wins
@@ -200,6 +226,7 @@ class Engine:
         if not isinstance(record, Tick):
             head["unswept"] += 1
             head["input_time"] = head["clock"]
+        self._after_input()
 
     def _dispatch(self, record: Input, arrival: float) -> None:
         store = self.store
@@ -272,9 +299,14 @@ class Engine:
             if self.publishes:
                 self._labels += collect_published(store)
             if self.on_forget:
-                self.on_forget(current_labels(store, items))
+                for some in _batches(items):
+                    self.on_forget(current_labels(store, some))
             horizons.release(store, store.items, store.tables.items, items)
         if len(workers):
             if self.on_forget_workers:
                 self.on_forget_workers(profiles(store, workers))
             horizons.release(store, store.workers, store.tables.workers, workers)
+
+
+def _batches(slots: Ints) -> Iterator[Ints]:
+    return (slots[start : start + READ_BATCH] for start in range(0, len(slots), READ_BATCH))

@@ -1,6 +1,7 @@
 """Names and the slots that hold their arrays."""
 
 from collections.abc import Iterable
+from itertools import count
 
 import numpy as np
 
@@ -26,6 +27,13 @@ class Registry:
             self.names.append(name)
         self.slots[name] = slot
         return slot
+
+    def add_all(self, names: list[str]) -> None:
+        reused = len(self._free)
+        for name in names[:reused]:
+            self.add(name)
+        self.slots.update(zip(names[reused:], count(len(self.names))))
+        self.names += names[reused:]
 
     def release(self, slots: Ints) -> None:
         for slot, name in zip(slots.tolist(), self.names_of(slots), strict=True):

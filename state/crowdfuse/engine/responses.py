@@ -1,73 +1,86 @@
 """Turns a run of responses into slots and codes, and hands them to the online step."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from itertools import filterfalse
+from typing import Any
 
 import numpy as np
 
+from crowdfuse.columns import ResponseColumns
 from crowdfuse.engine.corrections import retract_entry
+from crowdfuse.engine.log import NOT_FOUND
 from crowdfuse.engine.online import FIELDS, take_responses
 from crowdfuse.engine.state import ABSTAINED, DROPPED
 from crowdfuse.engine.store import Store
 from crowdfuse.errors import InputError
-from crowdfuse.inputs import Input, Response
+from crowdfuse.inputs import Response
+from crowdfuse.jit import Ints
 from crowdfuse.outputs import Refusal
 from crowdfuse.settings import seconds
+from crowdfuse.text import iso_time
 from crowdfuse.workers.steps import ANONYMOUS, SOFT
 
 _NO_SOFT = np.zeros((1, 1), np.float32)
 
 
 def apply_responses(
-    store: Store,
-    inputs: Sequence[Input],
-    arrivals: Sequence[float],
-    start: int,
-    stop: int,
-    refusals: list[Refusal],
-) -> int:
-    """Applies inputs from `start` while they are responses; returns where it stopped."""
-    item_slots, worker_slots, values = store.items.slots, store.workers.slots, store.values.exact
-    run = _Run(store)
-    codes, times = run.codes, run.times
-    barred = store.barred
-    for index in range(start, stop):
-        response = inputs[index]
-        if type(response) is not Response:
-            stop = index
-            break
-        item, worker = response.item, response.worker
-        value = values.get(response.label)  # type: ignore[arg-type]
-        plain = response.id is None and response.probabilities is None and not barred
-        if value is None or item is None or worker is None or not plain:
-            try:
-                if not run.add(response, arrivals[index]):
-                    stop = index
-                    break
-            except InputError as error:
-                refusals.append(Refusal(index, error.code, str(error)))
-            continue
-        item_slot = item_slots.get(item)
-        codes += (
-            store.add_item(item) if item_slot is None else item_slot,
-            worker_slots.get(worker) or store.add_worker(worker),
-            value,
-        )
-        times.append(arrivals[index])
+    store: Store, responses: Sequence[Response], arrivals: Sequence[float], first: int
+) -> list[Refusal]:
+    """`first` is the index by which the first of them would be refused."""
+    if isinstance(responses, ResponseColumns) and _apply_together(store, responses, arrivals):
+        return []
+    run, refusals = _Run(store), []
+    for index, response in enumerate(responses):
+        try:
+            run.add(response, arrivals[index])
+        except InputError as error:
+            refusals.append(Refusal(first + index, error.code, str(error)))
     run.apply()
-    return stop
+    return refusals
+
+
+def _apply_together(store: Store, columns: ResponseColumns, arrivals: Sequence[float]) -> bool:
+    """The quick way, unless one of them is to be refused, dropped or looked at more closely."""
+    count, ids = len(columns), columns.ids or ()
+    codes = np.empty((count, FIELDS), np.int64)
+    try:
+        codes[:, 2] = _looked_up(store.values.exact, columns.labels)
+    except KeyError:
+        return False
+    items, workers = dict.fromkeys(columns.items), dict.fromkeys(columns.workers)
+    if None in items or None in workers or not store.barred.isdisjoint(workers):
+        return False
+    if ids and (len({*ids, None}) <= count or not store.ids.numbers.keys().isdisjoint(ids)):
+        return False
+    store.add_items(list(filterfalse(store.items.slots.__contains__, items)))  # type: ignore[arg-type]
+    for worker in filterfalse(store.workers.slots.__contains__, workers):
+        store.add_worker(worker)  # type: ignore[arg-type]
+    codes[:, 0] = _looked_up(store.items.slots, columns.items)
+    codes[:, 1] = _looked_up(store.workers.slots, columns.workers)
+    take_responses(store, codes.ravel(), np.array(arrivals, np.float64), _NO_SOFT)
+    if ids:
+        store.ids.extend(ids, codes[:, 0].tolist(), store.settings.id_horizon)  # type: ignore[arg-type]
+    return True
+
+
+def _looked_up(table: dict[str, int], names: Sequence[Any]) -> Ints:
+    return np.fromiter(map(table.__getitem__, names), np.int64, len(names))
 
 
 class _Run:
+    """Responses that have been checked one by one, and wait for the online step."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.codes: list[int] = []
-        self.times: list[float] = []
+        self._start()
+
+    def _start(self) -> None:
+        self._codes: list[int] = []
+        self._times: list[float] = []
         self._soft: list[list[float]] = []
         self._ids: list[tuple[str, int]] = []
 
-    def add(self, response: Response, arrival: float) -> bool:
-        """Adds any response, unless it corrects one and the run so far must be applied first."""
+    def add(self, response: Response, arrival: float) -> None:
         store = self._store
         soft = None if response.probabilities is None else self._spread(response.probabilities)
         value = SOFT if soft else ABSTAINED
@@ -80,17 +93,17 @@ class _Run:
         seen = response.id in store.ids.numbers
         if (seen and not response.replace) or response.worker in store.barred:
             store.head["ids" if seen and not response.replace else "barred"] += 1
-            self.codes += (0, 0, DROPPED)
-            self.times.append(arrival)
-            return True
+            self._codes += (0, 0, DROPPED)
+            self._times.append(arrival)
+            return
         if response.id is not None:
-            if seen and self.times:
-                return False
             if seen:
+                self.apply()  # what it replaces may be waiting here
+                self._start()
                 self._replace(response.id)
             else:
-                store.ids.add(response.id, store.settings.id_horizon)
-            self._ids.append((response.id, len(self.times)))
+                store.ids.extend([response.id], [NOT_FOUND], store.settings.id_horizon)
+            self._ids.append((response.id, len(self._times)))
 
         if soft:
             store.allow_soft()
@@ -99,19 +112,16 @@ class _Run:
         if response.worker is not None:
             worker = store.workers.slots.get(response.worker) or store.add_worker(response.worker)
         item_slot = store.items.slots.get(item)
-        self.codes += (store.add_item(item) if item_slot is None else item_slot, worker, value)
-        self.times.append(arrival)
-        return True
+        self._codes += (store.add_item(item) if item_slot is None else item_slot, worker, value)
+        self._times.append(arrival)
 
     def apply(self) -> None:
-        if not self.times:
+        if not self._times:
             return
-        store = self._store
-        store.reserve_log(len(self.times))
-        codes = np.array(self.codes, np.int64)
+        codes = np.array(self._codes, np.int64)
         soft = np.array(self._soft, np.float32) if self._soft else _NO_SOFT
-        take_responses(store, codes, np.array(self.times, np.float64), soft)
-        numbers = store.ids.numbers
+        take_responses(self._store, codes, np.array(self._times, np.float64), soft)
+        numbers = self._store.ids.numbers
         for response_id, position in self._ids:
             if response_id in numbers:
                 numbers[response_id] = int(codes[FIELDS * position])
@@ -142,12 +152,3 @@ def time_bucket(store: Store, moment: float | None) -> str:
         raise InputError("the response has neither item nor time; give one", "missing_field")
     length = seconds(store.settings.item_every)
     return iso_time(moment // length * length)
-
-
-def iso_time(moment: float) -> str:
-    try:
-        return datetime.fromtimestamp(moment, UTC).isoformat().replace("+00:00", "Z")
-    except (OverflowError, ValueError, OSError):
-        raise InputError(
-            f"time {moment!r} is out of range; give seconds since 1970 or ISO 8601", "bad_field"
-        ) from None

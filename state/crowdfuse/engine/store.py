@@ -148,6 +148,11 @@ class Store:
             self.bind()
         return slot
 
+    def add_items(self, names: list[str]) -> None:
+        self.items.add_all(names)
+        if self.tables.items.reserve(len(self.items.names)):
+            self.bind()
+
     def add_worker(self, name: str) -> int:
         slot = self.workers.add(name)
         if self.tables.workers.reserve(slot + 1):
@@ -165,13 +170,12 @@ class Store:
         log, oldest, end = self.tables.log, self.head["oldest"], self.head["entries"]
         if end - oldest + more <= log.capacity:
             return
-        numbers = np.arange(oldest, end)
-        old_rows = numbers & (log.capacity - 1)
-        log.capacity = 1 << int(end - oldest + more - 1).bit_length()
-        numbers &= log.capacity - 1
+        lap, log.capacity = log.capacity, 1 << int(end - oldest + more - 1).bit_length()
+        turn = min(end, (oldest // lap + 1) * lap)  # neither ring wraps before this, or after it
         for name, old in log.columns.items():
             log.columns[name] = np.zeros((log.capacity, *old.shape[1:]), old.dtype)
-            log.columns[name][numbers] = old[old_rows]
+            for first, count in ((oldest, turn - oldest), (turn, end - turn)):
+                log.columns[name][first % log.capacity :][:count] = old[first % lap :][:count]
         self.reindex()
 
     def reindex(self) -> None:

@@ -1,6 +1,7 @@
 """What a sweep trains the workers on: the items' beliefs, and the class shares."""
 
 import numpy as np
+import scipy
 
 from crowdfuse.engine.beliefs import training_belief
 from crowdfuse.engine.store import Store
@@ -52,9 +53,7 @@ class Training:
         found = capped_counts(beliefs, view.votes, view.gold) if capped else beliefs.sum(axis=0)
         weights: Floats = self._class_prior + found
         if self._policy.mean_field:
-            from scipy.special import digamma  # slow to import, and not for the default model
-
-            weights = np.exp(digamma(weights)) + 1e-300
+            weights = np.exp(scipy.special.digamma(weights)) + 1e-300
         weights /= weights.sum()
         return weights
 

@@ -13,8 +13,7 @@ response over them. Whether the feature is given at all is a second such worker.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.special import entr, expit, rel_entr
+import scipy
 
 from crowdfuse.features.tempering import adjustments, is_telling, normalised, tempering
 from crowdfuse.jit import Floats, Ints
@@ -38,11 +37,13 @@ class Learned(NamedTuple):
     held_out: Floats  # (items, classes) each teacher's log message, learned without its fold
 
 
-def learn(readings: csr_array, likelihood: Floats, fold: Ints) -> Learned:
+def learn(readings: "scipy.sparse.csr_array", likelihood: Floats, fold: Ints) -> Learned:
     """`likelihood` is (items, classes): what responses or gold say of each, at most 1."""
     (items, features), classes = readings.shape, likelihood.shape[1]
     columns = readings.indices + features * np.repeat(fold, np.diff(readings.indptr))
-    values = csr_array((readings.data, columns, readings.indptr), shape=(items, FOLDS * features))
+    values = scipy.sparse.csr_array(
+        (readings.data, columns, readings.indptr), shape=(items, FOLDS * features)
+    )
     given, squares = _with_data(values, np.ones(values.nnz)), _with_data(values, values.data**2)
     in_fold = (fold == np.arange(FOLDS)[:, None]).astype(np.float64)
     telling = 1 - likelihood.min(axis=1)  # an item that only guessers answered teaches little
@@ -71,7 +72,7 @@ def learn(readings: csr_array, likelihood: Floats, fold: Ints) -> Learned:
     return _reweigh(readings, likelihood, fold, weights, learned)
 
 
-def messages_of(readings: csr_array, weights: Weights, offset: Floats) -> Floats:
+def messages_of(readings: "scipy.sparse.csr_array", weights: Weights, offset: Floats) -> Floats:
     """(items, classes) log messages. Features newer than the weights say nothing."""
     weights = np.pad(weights, ((0, 0), (0, readings.shape[1] - weights.shape[1]), (0, 0)))
     given = _with_data(readings, np.ones(readings.nnz))
@@ -80,11 +81,15 @@ def messages_of(readings: csr_array, weights: Weights, offset: Floats) -> Floats
     return messages
 
 
-def information_gains(readings: csr_array, weights: Weights, shares: Floats) -> Floats:
+def information_gains(
+    readings: "scipy.sparse.csr_array", weights: Weights, shares: Floats
+) -> Floats:
     """(features,) nats that each feature alone gives about the class, on these items (3.29)."""
 
     def gain(messages: Floats) -> Floats:
-        nats: Floats = rel_entr(normalised(np.log(shares) + messages), shares).sum(axis=1)
+        nats: Floats = scipy.special.rel_entr(normalised(np.log(shares) + messages), shares).sum(
+            axis=1
+        )
         return nats
 
     items, features = readings.shape[0], weights.shape[1]
@@ -93,7 +98,7 @@ def information_gains(readings: csr_array, weights: Weights, shares: Floats) -> 
     when_given = (weights[ABSENT] + weights[PRESENT])[feature] + value * weights[SLOPE, feature]
     absences = items - np.bincount(feature, minlength=features)
     total = np.bincount(feature, gain(when_given), features) + absences * gain(weights[ABSENT])
-    gains: Floats = np.clip(total / max(items, 1), 0, entr(shares).sum())
+    gains: Floats = np.clip(total / max(items, 1), 0, scipy.special.entr(shares).sum())
     return gains
 
 
@@ -112,10 +117,10 @@ def _two_valued(trials: Floats, sums: Floats, squares: Floats) -> tuple[Floats, 
     pull = precision / (1 + precision)
     surprise = np.minimum(gap**2 * trials / (rest * variance), size)
     log_odds = (pull * surprise - np.log1p(precision)) / 2
-    related = expit(log_odds)
+    related = scipy.special.expit(log_odds)
     for _ in range(3):
         rate = ((related * varies).mean(axis=2).sum(axis=1) + 1) / (varies.sum(axis=(1, 2)) + 2)
-        related = expit(log_odds + np.log(rate / (1 - rate))[:, None, None])
+        related = scipy.special.expit(log_odds + np.log(rate / (1 - rate))[:, None, None])
     shift = gap * np.minimum(related * pull, LARGEST_PULL)
 
     between = (trials * shift**2).sum(axis=2, keepdims=True) / size
@@ -125,7 +130,11 @@ def _two_valued(trials: Floats, sums: Floats, squares: Floats) -> tuple[Floats, 
 
 
 def _reweigh(
-    readings: csr_array, likelihood: Floats, fold: Ints, weights: Floats, learned: Learned
+    readings: "scipy.sparse.csr_array",
+    likelihood: Floats,
+    fold: Ints,
+    weights: Floats,
+    learned: Learned,
 ) -> Learned:
     """Gives the leading features a factor each, and the classes an offset, as items allow."""
     classes, count = len(learned.shares), min(MOST_LEADING, len(fold) // ITEMS_A_FACTOR)
@@ -152,5 +161,5 @@ def _leaving_out(by_fold: Floats) -> Floats:
     return others
 
 
-def _with_data(matrix: csr_array, data: Floats) -> csr_array:
-    return csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+def _with_data(matrix: "scipy.sparse.csr_array", data: Floats) -> "scipy.sparse.csr_array":
+    return scipy.sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
+import scipy
 from msgspec import Struct, msgpack
-from scipy.sparse import csr_array
 
 from crowdfuse.errors import InputError
 from crowdfuse.jit import Floats, Ints
@@ -81,13 +81,13 @@ class Readings:
         spans = self._items["features.span"][slots]
         return np.where(spans[:, 0] >= self.progress.oldest, spans[:, 1], 0)
 
-    def matrix(self, slots: Ints) -> csr_array:
+    def matrix(self, slots: Ints) -> "scipy.sparse.csr_array":
         """(items, features), in which a reading of 0 is stored and a missing one is not."""
         starts, counts = self._items["features.span"][slots].T
         ends = np.concatenate([[0], np.cumsum(counts)])
         held = self._queue[np.repeat(starts - self._base - ends[:-1], counts) + np.arange(ends[-1])]
         parts = held["value"].astype(np.float64), held["feature"].astype(np.int64), ends
-        return csr_array(parts, shape=(len(slots), len(self.index)))
+        return scipy.sparse.csr_array(parts, shape=(len(slots), len(self.index)))
 
     def evidence(self, slots: Ints) -> Floats:
         """(items, classes) the part of each item's log evidence that its features gave."""

@@ -1,7 +1,7 @@
 """Weighs features' messages, which overlap, so as to predict items that were held out."""
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from crowdfuse.jit import Floats
 
@@ -39,7 +39,9 @@ def adjustments(logits: Floats, parts: Floats, likelihood: Floats) -> Floats:
         return amounts @ amounts / 2 - np.log(chance + SLIP).sum(), amounts - flat @ slope.ravel()
 
     start = np.zeros(len(parts))
-    return minimize(misfit, start, jac=True, method="L-BFGS-B", options={"maxiter": 25}).x
+    return scipy.optimize.minimize(
+        misfit, start, jac=True, method="L-BFGS-B", options={"maxiter": 25}
+    ).x
 
 
 def normalised(logits: Floats) -> Floats:

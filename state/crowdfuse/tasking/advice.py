@@ -1,9 +1,9 @@
 """Whether a worker is worth more than a newcomer (thesis 5.5), once that can be told (6.4)."""
 
+from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from crowdfuse.engine.store import Store
 from crowdfuse.jit import Floats, Ints
@@ -38,7 +38,7 @@ def advise(
     rate = _information if measure == "information" else _accuracy
     values, scores, spreads = rate(store, counts)
     (usual,), (bar,), _ = rate(store, newcomer)
-    margins = ndtri(confidence) * spreads
+    margins = NormalDist().inv_cdf(confidence) * spreads
     verdicts = (scores - margins >= bar).astype(int) - (scores + margins < bar)
     words = "gives {:.3f} nats a response" if measure == "information" else "is {:.0%} right"
     against = f"; a newcomer {words.format(usual)}"

@@ -10,7 +10,6 @@ times the square of the change in ln π_jl.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
 
 from crowdfuse.engine.beliefs import softmax
 from crowdfuse.engine.log import counts_now, row_of
@@ -18,6 +17,7 @@ from crowdfuse.engine.state import EVIDENCE, GOLD, LOG_PRIOR, OPEN, PROBABILITIE
 from crowdfuse.engine.store import Store
 from crowdfuse.features.tempering import normalised
 from crowdfuse.jit import Floats, Ints, inline, kernel
+from crowdfuse.scoring import entropy
 from crowdfuse.workers.steps import ANONYMOUS, soft_row, value_range, value_weight
 
 RECENT_ENTRIES = 100_000  # of the log, in which a worker's past responses are looked for
@@ -78,8 +78,8 @@ def gains(skills: Skills, beliefs: Floats) -> Floats:
 
 def item_gains(confusion: Floats, beliefs: Floats) -> Floats:
     """(workers, items) the mutual information of an item's class and a response (thesis 3.29)."""
-    noise = entr(confusion).sum(axis=2) @ beliefs.T
-    information: Floats = np.maximum(entr(beliefs @ confusion).sum(axis=2) - noise, 0)
+    noise = entropy(confusion) @ beliefs.T
+    information: Floats = np.maximum(entropy(beliefs @ confusion) - noise, 0)
     return information
 
 

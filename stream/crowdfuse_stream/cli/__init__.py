@@ -16,9 +16,12 @@ from crowdfuse_stream.cli.console import say
 
 def main(arguments: list[str] | None = None) -> None:
     """Runs one command and exits: 0 on success, 1 on failure, 2 on a wrong call."""
+    # Matrices here are small, and the library's idle threads would spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         try:
-            _application()(arguments, prog_name="crowdfuse")
+            _application(arguments)(arguments, prog_name="crowdfuse")
         finally:
             sys.stdout.flush()
     except BrokenPipeError:
@@ -32,7 +35,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(1)
 
 
-def _application() -> typer.Typer:
+def _application(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -41,9 +44,9 @@ def _application() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_root)
-    for module in pkgutil.iter_modules(commands.__path__):
-        command = getattr(import_module(f"{commands.__name__}.{module.name}"), module.name)
-        app.command(module.name)(command)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in [name for name in arguments[:1] if name in names] or names:
+        app.command(name)(getattr(import_module(f"{commands.__name__}.{name}"), name))
     return app
 
 

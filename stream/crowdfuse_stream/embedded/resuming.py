@@ -49,7 +49,7 @@ class Resumed:
         """A file without the start that an earlier run has read. Not for a live stream."""
         for batch in batches:
             fresh = Batch(rejected=batch.rejected)
-            for name, (indexes, inputs) in batch.by_question().items():
+            for name, (indexes, inputs) in batch.by_question.items():
                 lines, originals = batch.lines, batch.originals
                 rows = [
                     (e, lines[at], originals[at]) for at, e in zip(indexes, inputs, strict=True)
@@ -98,7 +98,7 @@ class Resumed:
         if Drop in map(type, inputs):
             self._alerts.pop(name, None)
         batch.questions += [name] * len(rows)
-        batch.inputs += inputs
+        batch.inputs = [*batch.inputs, *inputs]
         batch.lines += lines
         batch.originals += originals
 

@@ -4,7 +4,9 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from crowdfuse.columns import ResponseColumns
 from crowdfuse.errors import InputError
 from crowdfuse.inputs import Input
 from crowdfuse.limits import Limits
@@ -19,12 +21,13 @@ class Batch:
     """The first four lists are parallel."""
 
     questions: list[str] = field(default_factory=list)
-    inputs: list[Input] = field(default_factory=list)
+    inputs: list[Input] | ResponseColumns = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
     originals: list[Original] = field(default_factory=list)
     rejected: list[wire.Rejected] = field(default_factory=list)
 
     def add(self, question: str, entry: Input, line: int, original: Original) -> None:
+        assert isinstance(self.inputs, list)
         self.questions.append(question)
         self.inputs.append(entry)
         self.lines.append(line)
@@ -38,14 +41,16 @@ class Batch:
                 earlier.add(*row)
         return earlier
 
-    def by_question(self) -> dict[str, tuple[Sequence[int], list[Input]]]:
+    @cached_property
+    def by_question(self) -> dict[str, tuple[Sequence[int], Sequence[Input]]]:
         """Each question's inputs in order, after their positions in the batch."""
-        if len(set(self.questions)) == 1:
+        if self.questions and self.questions.count(self.questions[0]) == len(self.questions):
             return {self.questions[0]: (range(len(self.inputs)), self.inputs)}
         positions: dict[str, list[int]] = {}
         for index, question in enumerate(self.questions):
             positions.setdefault(question, []).append(index)
-        return {name: (at, [self.inputs[i] for i in at]) for name, at in positions.items()}
+        inputs = list(self.inputs)
+        return {name: (at, [inputs[i] for i in at]) for name, at in positions.items()}
 
 
 def line_of(rejected: wire.Rejected) -> int:

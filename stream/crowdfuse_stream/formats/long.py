@@ -1,14 +1,13 @@
 """Tables with a row per response."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
 import msgspec
 
+from crowdfuse.columns import ResponseColumns
 from crowdfuse.errors import InputError
-from crowdfuse.inputs import Input, Response
 from crowdfuse.settings import Settings
 from crowdfuse_stream.formats.batch import Batch, Layout, Reading
 from crowdfuse_stream.formats.cells import label_reader, time_reader, with_point
@@ -71,11 +70,7 @@ class _Rows:
         safe = self._reading.limits.id_bytes // 4  # a character takes up to 4 bytes
         if chunk.longest > safe and any(max(map(len, each)) > safe for each in cells.values()):
             return False
-        if options.labels_only:
-            inputs = _each_once(
-                lambda cell: Response(None, None, self._label(cell)), cells["label"]
-            )
-        elif not (inputs := self._responses(cells, count)):
+        if not (inputs := self._responses(cells, count)):
             return False
         if "question" in cells:
             batch.questions = _each_once(lambda c: c.strip() or options.question, cells["question"])
@@ -84,19 +79,20 @@ class _Rows:
         batch.inputs, batch.lines, batch.originals = inputs, chunk.lines, list(chunk.rows)
         return True
 
-    def _responses(self, cells: dict[str, list[str]], count: int) -> list[Input]:
+    def _responses(self, cells: dict[str, list[str]], count: int) -> ResponseColumns | None:
         try:
-            times = _each_once(self._time, cells["time"]) if "time" in cells else repeat(None)
+            times = _each_once(self._time, cells["time"]) if "time" in cells else None
         except InputError:
-            return []
+            return None
         labels = _each_once(self._label, cells["label"])
         items, workers, ids = (
             [cell.strip() or None for cell in cells[role]] if role in cells else [None] * count
             for role in ("item", "worker", "id")
         )
-        if not all(labels) and (None, None) in zip(labels, workers, strict=True):
-            return []
-        return list(map(Response, items, workers, labels, times, ids))
+        may_be_blank = not (self._reading.options.labels_only or all(labels))
+        if may_be_blank and (None, None) in zip(labels, workers, strict=True):
+            return None
+        return ResponseColumns(items, workers, labels, times, ids if "id" in cells else None)
 
     def _add_by_row(self, chunk: Chunk, batch: Batch) -> None:
         for line, row in zip(chunk.lines, chunk.rows, strict=True):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -41,7 +42,8 @@ class Source:
         return self._faults.total()
 
     def batches(self) -> Iterator[Batch]:
-        for batch in self._layout.batches:
+        batches = self._layout.batches
+        for batch in batches if self.size is None else _read_ahead(batches):
             batch.rejected.sort(key=line_of)
             if batch.rejected and self._reading.options.strict:
                 yield batch.before(line_of(batch.rejected[0]))  # an engine may refuse one of these
@@ -74,6 +76,15 @@ class Source:
             raise InputError(f"{rejected.source}: {rejected.reason}", rejected.code)
         self._faults[rejected.code] += 1
         self._examples.setdefault(rejected.code, rejected)
+
+
+def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """The next batch is read while kernels, which release the GIL, work on this one."""
+    with ThreadPoolExecutor(1, "reader") as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch
 
 
 @contextmanager

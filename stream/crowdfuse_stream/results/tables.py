@@ -1,86 +1,102 @@
 """labels.csv and workers.csv. Their columns depend on every row, so rows wait in a spool."""
 
 import csv
-import struct
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
-from typing import IO, Generic, TypeVar
+import io
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, islice, repeat
+from operator import attrgetter
+from typing import IO, TypeVar
 
 import msgspec
+import numpy as np
 
+from crowdfuse.columns import LabelColumns
 from crowdfuse.outputs import Label, WorkerProfile
-from crowdfuse_stream.results.cells import decimal, escaped
+from crowdfuse_stream.results.cells import decimal, decimals, escaped, text_cells
 
 Record = TypeVar("Record", Label, WorkerProfile)
 MOST_CONFUSION_COLUMNS = 1024  # past this, a question gets only its diagonal
 _FRAME_RECORDS = 512
-_LENGTH = struct.Struct("<Q")
+_LABEL_COLUMNS = ("question", "item", "label", "confidence", "responses", "status")
 
 
 def confusion_column(true_class: str, value: str) -> str:
     return f"p({value}|{true_class})"
 
 
-class _Spool(Generic[Record]):
-    def __init__(self, kind: type[Record], file: IO[bytes]) -> None:
-        self.examples: dict[str, Record] = {}  # by question
-        self._decode: Callable[[bytes], list[Record]]
-        self._decode = msgspec.msgpack.Decoder(list[kind]).decode  # type: ignore[valid-type]
+class _Spool:
+    def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._dropped_before: dict[str, int] = {}
-
-    def add(self, records: Iterable[Record]) -> None:
-        source = iter(records)
-        while some := list(islice(source, _FRAME_RECORDS)):
-            self.examples.update({record.question: record for record in some})
-            frame = msgspec.msgpack.encode(some)
-            self._file.write(_LENGTH.pack(len(frame)) + frame)
+        self._frames: list[tuple[str, int, int]] = []  # question, start and length
 
     def drop(self, question: str) -> None:
-        self.examples.pop(question, None)
-        self._dropped_before[question] = self._file.tell()
+        self._frames = [frame for frame in self._frames if frame[0] != question]
 
-    def _records(self) -> Iterator[Record]:
-        self._file.seek(0)
-        while length := self._file.read(_LENGTH.size):
-            position = self._file.tell()
-            for record in self._decode(self._file.read(*_LENGTH.unpack(length))):
-                if position > self._dropped_before.get(record.question, 0):
-                    yield record
+    def _keep(self, question: str, frame: bytes) -> None:
+        self._frames.append((question, self._file.tell(), self._file.write(frame)))
+
+    def _questions(self) -> list[str]:
+        return list(dict.fromkeys(question for question, _, _ in self._frames))
+
+    def _read(self) -> Iterator[tuple[str, bytes]]:
+        for question, start, length in self._frames:
+            self._file.seek(start)
+            yield question, self._file.read(length)
 
 
-class LabelTable(_Spool[Label]):
+class LabelTable(_Spool):
+    """Rows wait as text, each with the columns of its own question's classes."""
+
     def __init__(self, spool: IO[bytes]) -> None:
-        super().__init__(Label, spool)
+        super().__init__(spool)
+        self._classes: dict[str, list[str]] = {}
+
+    def add(self, labels: Iterable[Label]) -> None:
+        for _, some in _frames(labels):
+            self.add_columns(LabelColumns.of(some))
+
+    def add_columns(self, labels: LabelColumns) -> None:
+        self._classes[labels.question] = labels.classes
+        index = {name: j for j, name in enumerate(labels.classes)}
+        winners = [index[label] for label in labels.labels]
+        names, shares = text_cells(labels.classes), decimals(labels.probabilities.T)
+        rows = zip(
+            repeat(*text_cells([labels.question])),
+            text_cells(labels.items),
+            map(names.__getitem__, winners),
+            shares[winners, np.arange(len(winners))].tolist(),
+            map(str, labels.responses),
+            labels.statuses,
+            *shares.tolist(),
+        )
+        self._keep(labels.question, ("\r\n".join(map(",".join, rows)) + "\r\n").encode())
 
     def write(self, file: IO[str]) -> None:
-        examples = self.examples.values()
-        classes = list(dict.fromkeys(name for each in examples for name in each.probabilities))
+        classes = list(dict.fromkeys(chain(*(self._classes[each] for each in self._questions()))))
         writer = csv.writer(file)
-        fixed = ["question", "item", "label", "confidence", "responses", "status"]
-        writer.writerow([*fixed, *(f"p_{name}" for name in classes)])
-        shown = {name: escaped(name) for name in (*classes, *self.examples)}
-        for label in self._records():
-            shares = {name: decimal(share) for name, share in label.probabilities.items()}
-            writer.writerow(
-                [
-                    shown[label.question],
-                    escaped(label.item),
-                    shown[label.label],
-                    shares[label.label],
-                    label.responses,
-                    label.status,
-                    *map(shares.get, classes),
-                ]
-            )
+        writer.writerow([*_LABEL_COLUMNS, *(f"p_{name}" for name in classes)])
+        for question, frame in self._read():
+            if self._classes[question] == classes:
+                file.write(frame.decode())
+                continue
+            for row in csv.reader(io.StringIO(frame.decode(), newline="")):
+                own = dict(zip(self._classes[question], row[len(_LABEL_COLUMNS) :], strict=True))
+                writer.writerow([*row[: len(_LABEL_COLUMNS)], *map(own.get, classes)])
 
 
-class WorkerTable(_Spool[WorkerProfile]):
+class WorkerTable(_Spool):
     def __init__(self, spool: IO[bytes]) -> None:
-        super().__init__(WorkerProfile, spool)
+        super().__init__(spool)
+        self._examples: dict[str, WorkerProfile] = {}
+
+    def add(self, profiles: Iterable[WorkerProfile]) -> None:
+        for question, some in _frames(profiles):
+            self._examples[question] = some[0]
+            self._keep(question, msgspec.msgpack.encode(some))
 
     def write(self, file: IO[str]) -> None:
-        pairs = list(dict.fromkeys(p for each in self.examples.values() for p in _pairs(each)))
+        examples = [self._examples[question] for question in self._questions()]
+        pairs = list(dict.fromkeys(chain(*map(_pairs, examples))))
         writer = csv.writer(file)
         writer.writerow(
             [
@@ -90,7 +106,8 @@ class WorkerTable(_Spool[WorkerProfile]):
                 *(confusion_column(*pair) for pair in pairs),
             ]
         )
-        for profile in self._records():
+        decode = msgspec.msgpack.Decoder(list[WorkerProfile]).decode
+        for profile in chain.from_iterable(decode(frame) for _, frame in self._read()):
             shares = (profile.confusion.get(row, {}).get(value) for row, value in pairs)
             writer.writerow(
                 [
@@ -108,6 +125,12 @@ class WorkerTable(_Spool[WorkerProfile]):
                     *(None if share is None else decimal(share) for share in shares),
                 ]
             )
+
+
+def _frames(records: Iterable[Record]) -> Iterator[tuple[str, list[Record]]]:
+    for question, group in groupby(records, attrgetter("question")):
+        while some := list(islice(group, _FRAME_RECORDS)):  # it goes on each time
+            yield question, some
 
 
 def _pairs(profile: WorkerProfile) -> list[tuple[str, str]]:

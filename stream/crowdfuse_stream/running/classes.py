@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 
+from crowdfuse.columns import ResponseColumns
 from crowdfuse.errors import InputError
 from crowdfuse.inputs import Gold, Input, Response
 from crowdfuse.limits import Limits
@@ -38,6 +39,10 @@ class Spellings:
 
 def respell(inputs: Iterable[Input], classes: Spellings, values: Spellings) -> None:
     exact = values.exact
+    if isinstance(inputs, ResponseColumns):
+        if not exact.issuperset(inputs.labels):
+            inputs.labels = [label and values.declared(label) for label in inputs.labels]
+        return
     for entry in inputs:
         if type(entry) is Response:
             if entry.label in exact:
@@ -58,42 +63,43 @@ class ClassFinder:
 
     def __init__(self, limits: Limits, wanted: Callable[[str], bool]) -> None:
         self._limits, self._wanted = limits, wanted
-        self._seen: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
+        self._seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
-    def see(self, batch: Batch) -> None:
-        for question, (_, inputs) in batch.by_question().items():
+    def see(self, batch: Batch) -> bool:
+        """Says whether the batch has a question or a spelling that no earlier one had."""
+        news = not self._seen.keys() >= batch.by_question.keys()
+        for question, (_, inputs) in batch.by_question.items():
             seen = self._seen[question]
             if not self._wanted(question):
                 continue
-            labels = [getattr(entry, "label", None) for entry in inputs]
-            seen.update(labels)
-            if None in labels:
-                for entry in inputs:
-                    seen.update(list(getattr(entry, "probabilities", None) or ()))
+            spellings = len(seen)
+            seen.update(filter(None, _labels(inputs)))
+            news |= len(seen) > spellings
             if len(seen) > _SPELLINGS_A_CLASS * self._limits.classes:
-                raise self._too_many(question, list(filter(None, seen)))
+                raise self._too_many(question, list(seen))
         if len(self._seen) > self._limits.questions:
             raise InputError(
                 f"the file has more than the limit of {self._limits.questions:,} questions; raise "
                 "limits.questions, or give --question-column '' if that column means something else"
             )
+        return news
 
-    def offer(self, offered: Mapping[str, Iterable[str]]) -> None:
-        """Classes that may be in no response."""
-        for question, names in offered.items():
-            self._seen[question].update(dict.fromkeys(names, 0))
+    def recount(self) -> None:
+        """Starts the counts again, and remembers what has been seen."""
+        for seen in self._seen.values():
+            seen.subtract(seen.copy())
 
-    def unlike_any(self, question: str, labels: Iterable[str]) -> list[str]:
-        seen = {likeness(name) for name in self._seen[question] if name is not None}
-        return sorted(label for label in set(labels) if likeness(label) not in seen)
+    def unlike_any(self, question: str, others: list[str], labels: Iterable[str]) -> list[str]:
+        known = set(map(likeness, [*self._seen.get(question, ()), *others]))
+        return sorted(label for label in set(labels) if likeness(label) not in known)
 
     @property
     def questions(self) -> list[str]:
         return list(self._seen)
 
-    def classes(self, question: str, warnings: list[str]) -> list[str]:
-        """Sorted, each in its commonest spelling."""
-        seen = {name: count for name, count in self._seen[question].items() if name is not None}
+    def classes(self, question: str, others: list[str], warnings: list[str]) -> list[str]:
+        """Sorted, each in its commonest spelling. `others` may be in no response."""
+        seen = dict.fromkeys(others, 0) | self._seen.get(question, {})
         groups: defaultdict[object, list[str]] = defaultdict(list)
         for name in sorted(seen, key=lambda name: (-seen[name], len(name), name)):
             groups[likeness(name)].append(name)
@@ -101,9 +107,9 @@ class ClassFinder:
         if len(classes) > self._limits.classes:
             raise self._too_many(question, classes)
         about = f"question {question!r}:"
-        for name, *others in groups.values():
-            if others:
-                warnings.append(f"{about} {others} read as {name!r}; --classes keeps them apart")
+        for name, *alike in groups.values():
+            if alike:
+                warnings.append(f"{about} {alike} read as {name!r}; --classes keeps them apart")
             if likeness(name) in _USUALLY_MISSING:
                 warnings.append(
                     f"{about} {name!r} is taken for a class; if it means no answer, "
@@ -122,3 +128,13 @@ class ClassFinder:
             f"such as {labels[:3]!s:.200}; name the right column with --label-column, "
             "declare the classes with --classes, or raise limits.classes"
         )
+
+
+def _labels(inputs: Sequence[Input]) -> Sequence[str | None]:
+    if isinstance(inputs, ResponseColumns):
+        return inputs.labels
+    labels = [getattr(entry, "label", None) for entry in inputs]
+    if None in labels:
+        for entry in inputs:
+            labels += getattr(entry, "probabilities", None) or ()
+    return labels

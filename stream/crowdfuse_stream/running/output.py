@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import msgspec
 
+from crowdfuse.columns import LabelColumns
 from crowdfuse.outputs import Alert, Label, WorkerProfile
 from crowdfuse_stream.cli.console import say
 from crowdfuse_stream.results.folder import ResultsFolder
@@ -35,9 +36,9 @@ class Output:
         else:
             sys.stdout.buffer.write(_encode_lines(labels))
 
-    def final_labels(self, labels: list[Label]) -> None:
+    def final_labels(self, labels: LabelColumns) -> None:
         if self._folder:
-            self._folder.labels.add(labels)
+            self._folder.labels.add_columns(labels)
 
     def final_workers(self, profiles: list[WorkerProfile]) -> None:
         if self._folder:

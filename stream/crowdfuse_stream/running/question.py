@@ -1,12 +1,12 @@
 """One question in a run: its engine, and the engines that it is compared with."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
-from typing import TypeVar
 
 import msgspec
 
+from crowdfuse.columns import LabelColumns, ResponseColumns
 from crowdfuse.engine import Engine
 from crowdfuse.inputs import Input
 from crowdfuse.limits import Limits
@@ -16,7 +16,6 @@ from crowdfuse_stream.running.classes import Spellings, respell
 from crowdfuse_stream.running.evaluation import Differences, Scorer
 from crowdfuse_stream.running.output import Output
 
-Record = TypeVar("Record")
 _RECORDS_AT_ONCE = 1024
 _EVERY_UPDATE_UNTIL = 2000  # inputs; each doubling after that doubles the step between looks
 
@@ -55,7 +54,7 @@ class QuestionRun:
 
     def apply(self, inputs: Sequence[Input]) -> list[Refusal]:
         respell(inputs, self._classes, self._values)
-        arrivals = [getattr(entry, "time", None) or 0.0 for entry in inputs]
+        arrivals = _arrivals(inputs)
         for rival, _ in self._rivals:
             rival.apply(inputs, arrivals)
             rival.pop_alerts()
@@ -74,14 +73,15 @@ class QuestionRun:
             engine.sweep(final=True)  # else a file that is run again would give other results
         engine.skip_retired = False  # it is part of the state, which a service may take over
         self._publish()
-        for labels in _in_lists(engine.labels()):
+        for labels in engine.label_columns():
             self._final_labels(labels)
-        for profiles in _in_lists(engine.workers()):
+        workers = engine.workers()
+        while profiles := list(islice(workers, _RECORDS_AT_ONCE)):
             self._final_workers(profiles)
         for rival, see in self._rivals:
             rival.sweep(final=True)
-            for labels in _in_lists(rival.labels()):
-                see(labels)
+            for labels in rival.label_columns():
+                see(labels.records())
         before = self._counts_before._asdict()
         counts = {name: count - before[name] for name, count in engine.counts._asdict().items()}
         return QuestionSummary(
@@ -97,7 +97,8 @@ class QuestionRun:
         )
 
     def _add_rival(self, rival: Engine, see: Callable[[list[Label]], None]) -> None:
-        rival.publishes, rival.skip_retired, rival.on_forget = False, False, see
+        rival.publishes, rival.skip_retired = False, False
+        rival.on_forget = lambda labels: see(labels.records())
         self._rivals.append((rival, see))
 
     def _step(self) -> int:
@@ -114,15 +115,15 @@ class QuestionRun:
             self._alerts += len(alerts)
             self._output.alerts(alerts)
 
-    def _final_labels(self, labels: list[Label]) -> None:
+    def _final_labels(self, labels: LabelColumns) -> None:
         self._output.final_labels(labels)
-        self._statuses.update([label.status for label in labels])
-        self.example_item = labels[0].item
-        self.most_responses = max(self.most_responses, *[label.responses for label in labels])
+        self._statuses.update(labels.statuses)
+        self.example_item = labels.items[0]
+        self.most_responses = max(self.most_responses, *labels.responses)
         if self.scorer:
-            self.scorer.see_model(labels)
+            self.scorer.see_model(labels.records())
         if self.differences:
-            self.differences.see_early(labels)
+            self.differences.see_early(labels.records())
 
     def _final_workers(self, profiles: list[WorkerProfile]) -> None:
         self._output.final_workers(profiles)
@@ -138,6 +139,7 @@ class QuestionRun:
         return Savings(saved, saved / max(1, would_count), len(self.differences.found))
 
 
-def _in_lists(records: Iterable[Record]) -> Iterator[list[Record]]:
-    source = iter(records)
-    return iter(lambda: list(islice(source, _RECORDS_AT_ONCE)), [])
+def _arrivals(inputs: Sequence[Input]) -> list[float]:
+    if not isinstance(inputs, ResponseColumns):
+        return [getattr(entry, "time", None) or 0.0 for entry in inputs]
+    return [time or 0.0 for time in inputs.times] if inputs.times else [0.0] * len(inputs)

@@ -71,7 +71,7 @@ def items(
     limit = min(limit, max(1, PAGE_CELLS // len(engine.settings.classes)))
     if order:
         slots = _lowest(slots, _confidence(engine, slots, records["label"][slots]), limit)
-    return Items(current_labels(store, slots[:limit]), _next(slots, limit))
+    return Items(current_labels(store, slots[:limit]).records(), _next(slots, limit))
 
 
 def workers(

@@ -22,7 +22,7 @@ def test_stored_state_stops_growing():
 
 def test_every_item_is_either_held_or_reported_as_forgotten():
     question, forgotten = engine(**SHORT), []
-    question.on_forget = forgotten.extend
+    question.on_forget = lambda labels: forgotten.extend(labels.records())
     question.apply(passing_crowd(0, 9000))
     labels = [*forgotten, *question.labels()]
     assert len(forgotten) > 2000

@@ -1,8 +1,10 @@
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
@@ -11,6 +13,10 @@ from crowdfuse_stream.cli.options import with_config
 from crowdfuse_stream.cli.reading import with_reading
 from crowdfuse_stream.config import Config
 from crowdfuse_stream.formats.options import ReadOptions
+
+if TYPE_CHECKING:
+    from crowdfuse_stream.results.summary import Summary
+    from crowdfuse_stream.running.job import Job
 
 _RETIREMENT = {"retire_at", "max_responses", "deadline"}
 
@@ -58,39 +64,57 @@ def run(
     if skip_retired and not (retires or state):
         raise BadParameter("nothing retires; add --retire-at 0.95", param_hint="--skip-retired")
 
-    from crowdfuse_stream.embedded.resuming import resuming
-    from crowdfuse_stream.results.folder import open_results
     from crowdfuse_stream.running.closing import closing_lines
-    from crowdfuse_stream.running.output import Output
-    from crowdfuse_stream.running.run import Job, Run
+    from crowdfuse_stream.running.job import Job
+    from crowdfuse_stream.running.outlook import WrongGuessError
 
-    with ExitStack() as stack:
-        stack.enter_context(_fewer_collections())
-        resumed = stack.enter_context(resuming(state, config)) if state else None
-        folder = stack.enter_context(open_results(out, [file, gold, truth])) if out else None
-        running = Run(
-            Job(file, reading, config, gold, truth, skip_retired, resumed),
-            Output(folder, updates, resumed.remember if resumed else None),
-        )
-        summary = running.complete()
-        if folder:
-            folder.write_summary(summary)
-            if skip_retired:
-                folder.write_differences(running.differences())
-        if resumed:
-            resumed.save({name: each.engine for name, each in running.questions.items()})
+    job = Job(file, reading, config, gold, truth, skip_retired)
+    with _tuned_interpreter():
+        try:
+            summary = _complete(
+                replace(job, may_guess=bool(out and not state)), out, state, updates
+            )
+        except WrongGuessError:
+            say("The file has more questions or labels than its start shows; starting again")
+            summary = _complete(job, out, state, updates)
     for line in closing_lines(summary):
         say(line)
     if out:
         say(f"Results are in {out}")
 
 
+def _complete(job: "Job", out: Path | None, state: Path | None, updates: bool) -> "Summary":
+    from crowdfuse_stream.results.folder import open_results
+    from crowdfuse_stream.running.output import Output
+    from crowdfuse_stream.running.run import Run
+
+    with ExitStack() as stack:
+        resumed = None
+        if state:
+            from crowdfuse_stream.embedded.resuming import resuming
+
+            resumed = stack.enter_context(resuming(state, job.config))
+        inputs = [job.file, job.gold, job.truth]
+        folder = stack.enter_context(open_results(out, inputs)) if out else None
+        output = Output(folder, updates, resumed.remember if resumed else None)
+        running = Run(replace(job, state=resumed), output)
+        summary = running.complete()
+        if folder:
+            folder.write_summary(summary)
+            if job.skip_retired:
+                folder.write_differences(running.differences())
+        if resumed:
+            resumed.save({name: each.engine for name, each in running.questions.items()})
+    return summary
+
+
 @contextmanager
-def _fewer_collections() -> Iterator[None]:
-    """Rows come and go by the thousand, and looking for cycles among them doubles their cost."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(100_000)
+def _tuned_interpreter() -> Iterator[None]:
+    thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
+    gc.set_threshold(100_000)  # looking for cycles among the rows would double their cost
+    sys.setswitchinterval(0.0002)  # or the engine would wait for the reader after each kernel
     try:
         yield
     finally:
         gc.set_threshold(*thresholds)
+        sys.setswitchinterval(interval)

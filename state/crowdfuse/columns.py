@@ -1,0 +1,91 @@
+"""Many records as one list a field, where an object each would cost more than the model does."""
+
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from typing import NamedTuple, Self, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crowdfuse.inputs import Response
+from crowdfuse.outputs import Label, Status
+
+Texts = Sequence[str | None]
+
+
+class ResponseColumns(Sequence[Response]):
+    """Responses without probabilities, of which none replaces another."""
+
+    def __init__(
+        self,
+        items: Texts,
+        workers: Texts,
+        labels: Texts,
+        times: Sequence[float | None] | None = None,
+        ids: Texts | None = None,
+    ) -> None:
+        self.items, self.workers, self.labels = items, workers, labels
+        self.times, self.ids = times, ids
+
+    @classmethod
+    def of(cls, responses: Sequence[Response]) -> Self | None:
+        """None if one of them does not fit."""
+        if any([each.replace or each.probabilities for each in responses]):  # noqa: C419  # quicker
+            return None
+        ids = [each.id for each in responses]
+        return cls(
+            [each.item for each in responses],
+            [each.worker for each in responses],
+            [each.label for each in responses],
+            [each.time for each in responses],
+            None if ids.count(None) == len(ids) else ids,
+        )
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Iterator[Response]:
+        times, ids = self.times or repeat(None), self.ids or repeat(None)
+        return map(Response, self.items, self.workers, self.labels, times, ids)
+
+    @overload
+    def __getitem__(self, at: int) -> Response: ...
+    @overload
+    def __getitem__(self, at: slice) -> Self: ...
+    def __getitem__(self, at: int | slice) -> Response | Self:
+        if isinstance(at, slice) and at.indices(len(self)) == (0, len(self), 1):
+            return self
+        columns = self.items, self.workers, self.labels, self.times, self.ids
+        parts = [None if column is None else column[at] for column in columns]
+        return (type(self) if isinstance(at, slice) else Response)(*parts)  # type: ignore[arg-type]
+
+
+class LabelColumns(NamedTuple):
+    """The fields of `Label`, for items of one question."""
+
+    question: str
+    classes: list[str]
+    items: list[str]
+    labels: list[str]
+    probabilities: NDArray[np.float64]  # (items, classes)
+    responses: list[int]
+    statuses: list[Status]
+    ties: list[bool]
+    seqs: list[int]
+    versions: list[int]
+    abstentions: list[int]
+    reasons: list[str | None]
+    contested: list[bool]
+
+    @classmethod
+    def of(cls, labels: Sequence[Label]) -> Self:
+        """Give at least one."""
+        question, items, winners, shares, *rest = (
+            [getattr(label, field) for label in labels] for field in Label.__struct_fields__
+        )
+        table = np.array([list(each.values()) for each in shares])
+        return cls(question[0], list(shares[0]), items, winners, table, *rest)
+
+    def records(self) -> list[Label]:
+        named = map(dict, map(zip, repeat(self.classes), self.probabilities.tolist()))
+        return list(map(Label, repeat(self.question), self.items, self.labels, named, *self[5:]))

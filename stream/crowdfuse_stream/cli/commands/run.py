@@ -112,7 +112,6 @@ def _complete(job: "Job", out: Path | None, state: Path | None, updates: bool) -
 def _tuned_interpreter() -> Iterator[None]:
     thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
     gc.set_threshold(100_000)  # looking for cycles among the rows would double their cost
-    sys.setswitchinterval(0.0002)  # or the engine would wait for the reader after each kernel
     try:
         yield
     finally:

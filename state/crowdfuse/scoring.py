@@ -1,4 +1,4 @@
-"""Scores of class probabilities against the truth."""
+"""Measures of class probabilities: their scores against the truth, and their entropy."""
 
 from typing import NamedTuple
 

@@ -63,4 +63,4 @@ def test_an_item_that_left_the_window_still_takes_repeats_and_retractions():
     question.apply([Retract("old", "ann")])
     old = question.label("old")
     assert old.responses == 0
-    assert old.probabilities["yes"] == pytest.approx(question.store.state.classes[0, 1], abs=0.02)
+    assert old.probabilities["yes"] == pytest.approx(question.store.state.shares[1], abs=0.02)

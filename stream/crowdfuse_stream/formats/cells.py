@@ -74,8 +74,9 @@ def time_reader(reading: Reading) -> Callable[[str], float | None]:
             example = datetime(2026, 3, 14, 12, tzinfo=UTC).strftime(form or "%Y-%m-%dT%H:%M:%SZ")
             raise InputError(
                 f"time {text!r:.60} is not written like {example}"
-                f"{'' if form else ' or in seconds since 1970'}; give its form, as in "
-                "--time-format '%d/%m/%Y %H:%M', or leave times out with --time-column ''",
+                f"{'' if form else ' or in seconds (not milliseconds) since 1970'}; give its "
+                "form, as in --time-format '%d/%m/%Y %H:%M', or leave times out with "
+                "--time-column ''",
                 "bad_field",
             ) from None
 

@@ -77,8 +77,7 @@ def _has_record_lines(start: str, suffix: str, reading: Reading) -> bool:
 def _json(blocks: Iterator[list[str]], by_line: bool, reading: Reading) -> Layout:
     name, chosen = reading.name, reading.options.format
     chunks = documents.json_lines(blocks) if by_line else documents.json_document(blocks, name)
-    first = next(filter(None, chunks), [])
-    sample, chunks = documents.first_objects(first), chain([first], chunks)
+    sample, chunks = documents.first_objects(chunks)
     for platform, module in _JSON_PLATFORMS.items():
         if chosen == platform or (chosen is None and any(map(module.looks_like, sample))):
             layout: Layout = module.read(chunks, reading)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -11,6 +12,7 @@ from crowdfuse.errors import InputError
 
 Records = list[tuple[int, bytes]]
 _CHUNK_RECORDS = 8192
+_SAMPLE_RECORDS = 200
 
 
 def json_lines(blocks: Iterator[list[str]]) -> Iterator[Records]:
@@ -47,19 +49,31 @@ def json_document(blocks: Iterator[list[str]], name: str) -> Iterator[Records]:
         yield records
 
 
+def _number(text: str) -> int | float:
+    """pandas saves ids and answer indexes as `7.0` once a column of them has a gap."""
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+_decode_object = msgspec.json.Decoder(dict[str, Any], float_hook=_number).decode
+
+
 def decoded_object(raw: bytes | str) -> dict[str, Any]:
     try:
-        return msgspec.json.decode(raw, type=dict[str, Any])
+        return _decode_object(raw)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{error}; write one JSON object", "bad_json") from None
 
 
-def first_objects(records: Records, most: int = 200) -> list[dict[str, Any]]:
-    """A sample from which to tell what the records are."""
-    objects = []
-    for _, raw in records[:most]:
-        try:
-            objects.append(decoded_object(raw))
-        except InputError:
-            continue  # it is reported when its turn comes
-    return objects
+def first_objects(chunks: Iterator[Records]) -> tuple[list[dict[str, Any]], Iterator[Records]]:
+    """A sample from which to tell what the records are, and the chunks from their start."""
+    taken: Records = []
+    objects: list[dict[str, Any]] = []
+    for records in chunks:
+        taken += records
+        for _, raw in records[:_SAMPLE_RECORDS]:
+            with suppress(InputError):  # it is reported when its turn comes
+                objects.append(decoded_object(raw))
+        if objects or len(taken) >= _SAMPLE_RECORDS:
+            break
+    return objects, chain([taken], chunks)

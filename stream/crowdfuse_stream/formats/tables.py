@@ -157,7 +157,9 @@ def _parquet_cells(column: Any) -> list[str]:
     except (pyarrow.ArrowNotImplementedError, pyarrow.ArrowInvalid):  # nested, or binary
         return list(map(cell_text, column.to_pylist(maps_as_pydicts="lossy")))
     if pyarrow.types.is_floating(column.type):  # its text would be "1e+10" for an id
-        return list(map(cell_text, column.to_pylist()))
+        return [text and cell_text(float(text)) for text in texts]
+    if pyarrow.types.is_decimal(column.type):  # databases give ids as "7.0000000000"
+        return [re.sub(r"\.0+$", "", text) for text in texts]
     return list(map(composed, texts))
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
+from unicodedata import normalize
 
 from crowdfuse.columns import ResponseColumns
 from crowdfuse.errors import InputError
@@ -11,7 +12,6 @@ from crowdfuse.inputs import Gold, Input, Response
 from crowdfuse.limits import Limits
 from crowdfuse_stream.formats.batch import Batch
 from crowdfuse_stream.formats.cells import with_point
-from crowdfuse_stream.formats.decoding import composed
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?(e[-+]?\d{1,3})?", re.ASCII)
 _USUALLY_MISSING = {"na", "n/a", "#n/a", "nan", "null", "#value!", "#ref!", "#div/0!"}
@@ -19,8 +19,8 @@ _SPELLINGS_A_CLASS = 8
 
 
 def likeness(label: str) -> object:
-    """Equal for `Red Fox` and `red  fox`, or `1.0` and `1`, but not for `01` and `1`."""
-    text = with_point(" ".join(composed(label).casefold().split()))
+    """Equal for `Red Fox` and `red  fox.`, or `1.0` and `1`, but not for `01` and `1`."""
+    text = with_point(" ".join(normalize("NFKC", label).casefold().split()).removesuffix("."))
     return Decimal(text) if _NUMBER.fullmatch(text) else text
 
 

@@ -126,8 +126,8 @@ def test_workers_who_copy_are_named():
 
 
 def test_spellings_of_a_class_are_merged_unless_declared_apart():
-    content = "item,worker,label\na,u,Red Fox\na,v,red  fox\na,w,Red Fox\nb,u,1\nb,v,1.0\nb,w,01\n"
-    assert "['red  fox'] read as 'Red Fox'" in run(content)
+    content = "item,worker,label\na,u,Red Fox\na,v,red  fox.\na,w,Red Fox\nb,u,1\nb,v,1.0\nb,w,01\n"
+    assert "['red  fox.'] read as 'Red Fox'" in run(content)
     assert summary()["classes"] == ["01", "1", "Red Fox"]
     run(None, "--classes", "RED FOX,1,1.0,01")
     assert (labels()["a"]["label"], labels()["a"]["responses"]) == ("RED FOX", "3")

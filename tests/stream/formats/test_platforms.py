@@ -25,6 +25,13 @@ def test_label_studio_annotations_are_responses_in_time_order(file):
     assert result.gold == [("mood", "81", "glad")]
 
 
+def test_an_export_is_known_past_a_bad_line_and_with_ids_that_pandas_made_floats(tmp_path):
+    [task] = json.loads(studio_export(studio_annotation(1, mood=["sad"])))
+    task |= {"id": 80.0, "data": {"text": "long " * 100_000}}
+    result = read(tmp_path / "export.jsonl", f"// saved on Monday\n{json.dumps(task)}\n")
+    assert (result.responses, len(result.rejected)) == ([("mood", "80", "3", "sad")], 1)
+
+
 def test_label_studio_choices_are_multiple_once_anyone_picks_several(file):
     content = studio_export(studio_annotation(1, tags=["a"]), studio_annotation(2, tags=["b", "a"]))
     assert [(each[0], each[3]) for each in read(file, content).responses] == [

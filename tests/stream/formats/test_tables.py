@@ -2,6 +2,7 @@ import gzip
 import json
 import zipfile
 from datetime import datetime
+from decimal import Decimal
 
 import pytest
 from hypothesis import given
@@ -237,6 +238,13 @@ def test_parquet_cells_read_as_their_text(file):
         Response("10000000000", "4", "false", NOON),
         Response("2.5", None, "true"),
     ]
+
+
+def test_parquet_decimals_and_short_floats_read_as_they_were_written(file):
+    arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    columns = {"item": [Decimal("70.000")], "worker": ["w"], "label": arrow.array([0.1], "float32")}
+    parquet.write_table(arrow.table(columns), file)
+    assert read(file).responses == [("default", "70", "w", "0.1")]
 
 
 CELLS = st.text('ab7é ,;"\t\n|=', min_size=1, max_size=6).map(str.strip).filter(bool)

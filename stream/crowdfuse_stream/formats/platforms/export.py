@@ -1,10 +1,9 @@
-"""A whole export: what each task is, learned from all its answers, and then time order."""
+"""A whole export, from its rows or objects to batches in time order."""
 
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -24,10 +23,10 @@ from crowdfuse_stream.formats.platforms.answers import (
     option_question,
     records,
 )
+from crowdfuse_stream.formats.platforms.shapes import SeenTask
 
 Found = tuple[list[tuple[int, Submission]], Batch]  # by line; the batch holds the rejections
 _BATCH_SUBMISSIONS = 1024
-_ENOUGH_TO_JUDGE = 10  # answers, before a task is taken for free text
 
 
 def from_rows(
@@ -73,37 +72,9 @@ def _read_each(
     return submissions, batch
 
 
-@dataclass
-class _Task:
-    shapes: Counter[Shape] = field(default_factory=Counter)
-    chosen: set[str] = field(default_factory=set)
-    answered: int = 0
-    several: bool = False
-    vouched: bool = False  # the user or the platform says that it is categorical
-
-    def see(self, answer: Answer, most: int) -> None:
-        self.shapes[answer.shape] += 1
-        self.answered += bool(answer.chosen)
-        self.several |= len(answer.chosen) > 1
-        self.vouched |= answer.offered is not None or answer.shape in ("survey", "multiple")
-        if self.vouched or len(self.chosen) <= most:
-            self.chosen.update(answer.chosen)
-
-    def shape_of(self, answer: Answer, most: int) -> Shape:
-        shape = answer.shape
-        if shape == "empty":
-            lists: list[Shape] = ["other", "survey", "multiple"]
-            shape = max(lists, key=self.shapes.__getitem__)
-        if shape == "choices":
-            shape = "multiple" if self.several else "single"
-        distinct = len(self.chosen)
-        free_text = distinct > most or distinct > 0.8 * self.answered >= 0.8 * _ENOUGH_TO_JUDGE
-        return "other" if not self.vouched and (free_text or not self.answered) else shape
-
-
 def _in_time_order(found: Iterator[Found], reading: Reading) -> Iterator[Batch]:
     """Sorts in a temporary database, since an export can be larger than memory."""
-    tasks: defaultdict[str, _Task] = defaultdict(_Task)
+    tasks: defaultdict[str, SeenTask] = defaultdict(SeenTask)
     wanted, most = set(reading.options.tasks), reading.limits.classes
     passed_over: set[str] = set()
     time = float("-inf")  # a submission with no time stays after the one before it
@@ -136,7 +107,7 @@ def _keep_only(wanted: set[str], submission: Submission) -> list[str]:
     return [each.question for each in given if each not in submission.answers]
 
 
-def _batches(rows: sqlite3.Cursor, tasks: dict[str, _Task], reading: Reading) -> Iterator[Batch]:
+def _batches(rows: sqlite3.Cursor, tasks: dict[str, SeenTask], reading: Reading) -> Iterator[Batch]:
     decode = msgspec.msgpack.Decoder(Submission).decode
     skipped: Counter[str] = Counter()
     gold: dict[tuple[str, str], str] = {}
@@ -162,7 +133,7 @@ def _batches(rows: sqlite3.Cursor, tasks: dict[str, _Task], reading: Reading) ->
         reading.notes.append(note)
 
 
-def _options(answer: Answer, shape: Shape, task: _Task, reading: Reading) -> list[str]:
+def _options(answer: Answer, shape: Shape, task: SeenTask, reading: Reading) -> list[str]:
     if shape != "multiple":
         reading.offered.setdefault(answer.question, set()).update(answer.offered or ())
         return []

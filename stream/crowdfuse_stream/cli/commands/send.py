@@ -48,6 +48,8 @@ def send(
 
     kafka = kafka_settings(config, broker=broker, prefix=prefix)
     require_one_place(url, broker, kafka.broker)
+    for flag in config.flags:
+        warn(f"--{flag} is not sent; give it to `crowdfuse serve`, or send a settings record")
     client = client_for(config, url, token) if url else None
     with open_source(file, reading, config.limits) as source:
         say(source.description)

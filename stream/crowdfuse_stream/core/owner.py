@@ -12,14 +12,13 @@ import msgspec
 from msgspec import Struct
 
 from crowdfuse.checkpoints import Checkpoint, Checkpoints, Groups, Rows
-from crowdfuse.engine import Engine
 from crowdfuse.errors import InputError
-from crowdfuse.inputs import Drop, Input, Revise
-from crowdfuse.limits import Limits, check_class_count
-from crowdfuse.settings import make_settings
-from crowdfuse.tasking.thresholds import threshold_warnings
+from crowdfuse.inputs import Revise
+from crowdfuse.limits import Limits
 from crowdfuse_stream import wire
 from crowdfuse_stream.core import journal
+from crowdfuse_stream.core.drops import between_drops
+from crowdfuse_stream.core.founding import new_engine
 from crowdfuse_stream.core.journal import Record
 from crowdfuse_stream.core.published import Applied, Progress, published_rejection
 from crowdfuse_stream.core.question import Question, Watermarks
@@ -138,15 +137,13 @@ class Owner:
         marks[source] = record.offsets[-1]
         progress.arrivals += record.arrivals[start:]
         refusals: _Refusals = []
-        drops = [index for index in range(start, len(inputs)) if type(inputs[index]) is Drop]
-        for end in [*drops, len(inputs)]:
-            while start < end and name not in self.questions:
-                start = self._create(record, start, offset, marks, refusals)
-            if start < end:
-                refusals += self._feed(record, start, end, offset, progress)
+        for first, end in between_drops(inputs, start):
+            while first < end and name not in self.questions:
+                first = self._create(record, first, offset, marks, refusals)
+            if first < end:
+                refusals += self._feed(record, first, end, offset, progress)
             if end < len(inputs) and not self._drop(name, applied):
                 refusals.append((end, "unknown_question", f"there is no question {name!r:.80}"))
-            start = end + 1
         texts = journal.unpack_texts(record) if refusals else []
         for index, code, reason in refusals:
             at = record.offsets[index]
@@ -159,9 +156,10 @@ class Owner:
     ) -> int:
         """Starts the question for its input at `index`; returns the first input left to apply."""
         name, first = record.question, record.inputs[index]
+        seed = self._notes.seeds.get(record.seed_digest or 0)
         try:
             self._require_room(offset)
-            engine = self._new_engine(name, self._notes.seeds.get(record.seed_digest or 0), first)
+            engine = new_engine(name, seed, first, self._limits)
         except InputError as error:
             refusals.append((index, error.code, str(error)))
             return index + 1
@@ -181,24 +179,6 @@ class Owner:
                 "limit",
             )
 
-    def _new_engine(self, name: str, seed: bytes | None, first: Input) -> Engine:
-        changes = first.changes if isinstance(first, Revise) else {}
-        # A record that declares its own classes owes nothing to a seed made for other ones.
-        given = {} if seed is None or "classes" in changes else msgspec.json.decode(seed)
-        if not given and "classes" not in changes:
-            raise InputError(
-                f"question {name!r:.80} is not declared; give it classes with --classes, in the "
-                "config file or in a settings record",
-                "unknown_question",
-            )
-        settings = make_settings(given | changes)
-        check_class_count(settings, self._limits)
-        revision = first.revision if isinstance(first, Revise) else 1
-        engine = Engine(name, settings, self._limits, revision)
-        if changes:
-            _warn_of_thresholds(engine)
-        return engine
-
     def _feed(
         self, record: Record, start: int, end: int, offset: int, progress: Progress
     ) -> _Refusals:
@@ -206,11 +186,8 @@ class Owner:
         if question.halted:
             return []
         question.changed_at, question.engine.around_sweep = offset, progress.timing_sweep
-        revision = question.engine.revision
         with self._halting(record.question):
-            refused = question.engine.apply(record.inputs[start:end], record.arrivals[start:end])
-            if question.engine.revision != revision:
-                _warn_of_thresholds(question.engine)
+            refused = question.apply(record.inputs[start:end], record.arrivals[start:end])
             return [(start + each.index, each.code, each.reason) for each in refused]
         return []
 
@@ -246,8 +223,3 @@ class Owner:
                 name,
                 self.position,
             )
-
-
-def _warn_of_thresholds(engine: Engine) -> None:
-    for warning in threshold_warnings(engine.settings):
-        log.warning("question %r: %s", engine.question, warning)

@@ -1,19 +1,25 @@
 """One question as its owner holds it: the engine, and the ledger of what has reached it."""
 
-from collections.abc import Iterator, Mapping
+import logging
+from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 from msgspec import Struct
 
 from crowdfuse.engine import Engine
 from crowdfuse.engine.snapshot import row_views
+from crowdfuse.inputs import Input
 from crowdfuse.limits import Limits
-from crowdfuse.outputs import Alert
+from crowdfuse.outputs import Alert, Refusal
+from crowdfuse.tasking.thresholds import threshold_warnings
 from crowdfuse_stream.core.journal import Source
 from crowdfuse_stream.core.published import Progress, Published, published, tombstones
 
+log = logging.getLogger(__name__)
+
 RECENT_ALERTS = 200
 LEDGER_ROW = "ledger"
+_FEW_REPEATS = 100  # as a sender that retries might give
 
 Watermarks = dict[Source, int]  # the last offset applied from each source
 
@@ -31,6 +37,7 @@ class Question:
         self.alerts: list[Alert] = []  # the most recent, oldest first
         self.halted: str | None = None  # what crashed the engine
         self.changed_at = -1  # the journal offset of its last input
+        self._warned_of_repeats = False
 
     @classmethod
     def from_rows(cls, rows: Mapping[str, bytes], limits: Limits) -> "Question":
@@ -48,6 +55,20 @@ class Question:
         """For a checkpoint that is prepared before the next input."""
         yield from row_views(self.engine.store)
         yield LEDGER_ROW, msgspec.msgpack.encode(_Ledger(self.watermarks, self.alerts))
+
+    def apply(self, inputs: Sequence[Input], arrivals: Sequence[float]) -> list[Refusal]:
+        engine, revision = self.engine, self.engine.revision
+        refused = engine.apply(inputs, arrivals)
+        if engine.revision != revision:
+            warn_of_thresholds(engine)
+        if not self._warned_of_repeats and engine.counts.repeats > max(engine.seq, _FEW_REPEATS):
+            self._warned_of_repeats = True
+            log.warning(
+                "question %r: most responses are dropped as a worker's repeats on an item; "
+                'set repeats = "all" or "last" to use them, or check the items\' ids',
+                engine.question,
+            )
+        return refused
 
     def pop_outputs(self, progress: Progress) -> list[Published]:
         engine, name = self.engine, self.engine.question
@@ -68,3 +89,8 @@ class Question:
             *tombstones("labels", name, engine.item_names()),
             *tombstones("workers", name, engine.worker_names()),
         ]
+
+
+def warn_of_thresholds(engine: Engine) -> None:
+    for warning in threshold_warnings(engine.settings):
+        log.warning("question %r: %s", engine.question, warning)

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from crowdfuse import __version__
-from crowdfuse.columns import ResponseColumns
 from crowdfuse.engine import Engine, warm_up
 from crowdfuse.errors import InputError, SettingsError
-from crowdfuse.inputs import Drop, Gold, Input, Revise
+from crowdfuse.inputs import Gold, Input, Revise
 from crowdfuse.outputs import Refusal
 from crowdfuse.tasking.thresholds import threshold_warnings
 from crowdfuse_stream.cli.console import counted, note_compiling, say, warn
 from crowdfuse_stream.cli.progress import with_progress
+from crowdfuse_stream.core.drops import between_drops
 from crowdfuse_stream.formats.batch import Batch, line_of
 from crowdfuse_stream.formats.opening import is_stream
 from crowdfuse_stream.formats.source import Source, open_source
@@ -79,10 +79,8 @@ class Run:
         self._output.flush()
 
     def _apply_to(self, question: str, inputs: Sequence[Input]) -> list[Refusal]:
-        kinds = [] if isinstance(inputs, ResponseColumns) else list(map(type, inputs))
-        drops = [at for at, kind in enumerate(kinds) if kind is Drop] if Drop in kinds else []
-        refusals, start = [], 0
-        for stop in [*drops, len(inputs)]:
+        refusals = []
+        for start, stop in between_drops(inputs):
             while start < stop and question not in self.questions:
                 try:
                     engine = self._new_engine(question, inputs[start])
@@ -97,7 +95,6 @@ class Run:
             if stop < len(inputs):
                 self.questions.pop(question, None)
                 self._output.drop(question)
-            start = stop + 1
         return refusals
 
     def _new_engine(self, question: str, first: Input) -> Engine:

@@ -209,6 +209,15 @@ def test_a_settings_record_with_an_unreachable_threshold_is_warned_of(caplog):
     assert "question 'q': retire_at = 1.0 cannot be reached" in caplog.text
 
 
+def test_a_question_whose_responses_are_mostly_repeats_is_warned_of_once(caplog):
+    pipeline = Pipeline({"classes": ["no", "yes"]})
+    pipeline.send(*[response()] * 50)
+    assert "repeats" not in caplog.text
+    for _ in range(2):
+        pipeline.send(*[response()] * 100)
+    assert caplog.text.count("question 'q': most responses are dropped") == 1
+
+
 def test_a_crash_while_starting_or_asking_for_ticks_spares_the_other_questions(monkeypatch):
     pipeline = Pipeline()
     pipeline.send(response(), response(question="other"))

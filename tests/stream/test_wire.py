@@ -86,6 +86,19 @@ def test_a_bad_record_is_refused_with_its_code_and_fits_a_rejected_record(raw, c
     assert len(msgspec.json.encode(record)) < 10 * wire.REJECTED_TEXT_BYTES
 
 
+@pytest.mark.parametrize(
+    "odd", [text.encode() for text, _ in GOOD] + [raw for raw, _ in BAD[1:]], ids=lambda _: ""
+)
+def test_a_batch_decodes_as_its_records_do_one_by_one(odd):
+    texts = [b'{"question": "q", "item": %d, "label": "x"}' % n for n in range(300)]
+    texts[200] = odd
+    questions, inputs, faults = PARSER.decode_all(texts)
+    together = list(zip(questions, inputs, strict=True))
+    for index, (code, _) in faults.items():
+        together.insert(index, code)
+    assert together == [outcome(PARSER.decode, raw) for raw in texts]
+
+
 def test_nesting_at_the_limit_is_accepted_and_limits_are_settable():
     raw = b'{"label": "x", "more": [], "note": ' + b"[" * 31 + b"]" * 31 + b"}"
     assert PARSER.decode(raw)[1].label == "x"

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from crowdfuse_stream.core.published import Applied
 from crowdfuse_stream.wire import Rejected
 
 LATENCY_BOUNDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 120.0)
+_BOUNDS = np.array(LATENCY_BOUNDS)
 
 
 class Tally:
@@ -44,8 +46,13 @@ class Activity:
             tally.rejected.update(codes)
             tally.alerts.update(alert.kind for alert in progress.alerts)
             tally.labels_published += len(progress.labels)
-            waits = np.maximum(now - np.array(progress.arrivals), 0.0)
-            np.add.at(tally.latency_counts, np.searchsorted(LATENCY_BOUNDS, waits), 1)
+            waits = np.maximum(now - np.array(progress.arrivals, np.float64), 0.0)
+            tally.latency_counts += _by_bound(waits)
             tally.latency_sum += float(waits.sum())
-            np.add.at(tally.sweep_counts, np.searchsorted(LATENCY_BOUNDS, progress.sweeps), 1)
-            tally.sweep_sum += sum(progress.sweeps)
+            if progress.sweeps:
+                tally.sweep_counts += _by_bound(progress.sweeps)
+                tally.sweep_sum += sum(progress.sweeps)
+
+
+def _by_bound(seconds: ArrayLike) -> NDArray[np.intp]:
+    return np.bincount(_BOUNDS.searchsorted(seconds), minlength=len(_BOUNDS) + 1)

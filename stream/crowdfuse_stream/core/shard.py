@@ -97,7 +97,7 @@ class Shard:
 
     async def wanting_ticks(self, now: float) -> list[str]:
         """The questions for which to journal `journal.tick(question, now)`."""
-        return await self.run(lambda: self.owner.wanting_ticks(now))
+        return await self.run(lambda: self.owner.wanting_ticks(now)) if self.owner.questions else []
 
     def questions(self, url: str | None = None) -> list[QuestionStatus]:
         lag, age = max(0, self.end - self.owner.position), self.checkpoint_age
@@ -152,9 +152,10 @@ class Shard:
         if self.closed:
             return
         self.closed = True
-        self._thread.shutdown(wait=False)
         for name in self.owner.questions.copy():
             self._activity.questions.pop(name, None)
+        self._thread.submit(self.owner.questions.clear)  # too large to leave to the collector
+        self._thread.shutdown(wait=False)
         for watchers in self._watchers.values():
             for watcher in watchers:
                 watcher.put_nowait(None)

@@ -13,6 +13,7 @@ class Scope:
     """Faust and aiokafka wait for the broker as they stop, so a lost session is cancelled."""
 
     def __init__(self) -> None:
+        self.ended: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._context = copy_context()
         self._context.run(_current.set, self)
@@ -20,6 +21,22 @@ class Scope:
 
     def spawn(self, work: Coroutine[Any, Any, _Result]) -> "asyncio.Task[_Result]":
         return asyncio.create_task(work, context=self._context.copy())
+
+    def supervise(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
+        """Spawns work whose failure ends the scope."""
+
+        def check(task: "asyncio.Task[None]") -> None:
+            if not task.cancelled() and (error := task.exception()):
+                self.end(error)
+
+        task = self.spawn(work)
+        task.add_done_callback(check)
+        return task
+
+    def end(self, cause: BaseException) -> None:
+        """Keeps the first cause. Whoever waits for `ended` then cancels the tasks."""
+        if not self.ended.done():
+            self.ended.set_result(cause)
 
     async def cancel(self) -> None:
         for _ in range(100):  # some tasks catch the first cancellations

@@ -75,21 +75,21 @@ class KafkaService:
     def not_ready(self) -> str | None:
         if self._session is None:
             return self._trouble
-        shards = self._session.model.shards.values()
-        if not self._session.open or any(shard.recovering for shard in shards):
+        shards = self._session.member.model.shards.values()
+        if not self._session.member.open or any(shard.recovering for shard in shards):
             return "joining the group and recovering its questions"
         return None
 
     def questions(self) -> list[QuestionStatus]:
-        shards = self._session.model.shards.values() if self._session else ()
+        shards = self._session.member.model.shards.values() if self._session else ()
         return [status for shard in shards for status in shard.questions(self._url)]
 
     def peers(self) -> list[str]:
-        urls = set(self._session.app.owners().values()) if self._session else set()
+        urls = set(self._session.member.app.owners().values()) if self._session else set()
         return sorted(url for url in urls if not url.startswith(_NO_URL) and not self._is_own(url))
 
     def intake_lag(self) -> int:
-        return self._session.intake.lag if self._session else 0
+        return self._session.member.intake.lag if self._session else 0
 
     async def submit(self, records: Sequence[Submission]) -> None:
         session, pairs = self._live(), [(each.question, each.text) for each in records]
@@ -138,12 +138,12 @@ class KafkaService:
             session.start()
             while not session.ended.done():
                 await asyncio.wait([session.ended], timeout=0.5)
-                if session.open:
+                if session.member.open:
                     self._said.clear()
             return session.ended.result()
         except asyncio.CancelledError:
             with suppress(UnavailableError):
-                await session.call(session.stop(_LAST_CHECKPOINT_SECONDS))
+                await session.call(session.member.stop(_LAST_CHECKPOINT_SECONDS))
             raise
         finally:
             self._session = None
@@ -164,15 +164,15 @@ class KafkaService:
         return self._session
 
     def _is_own(self, url: str) -> bool:
-        return url == str(self._live().app.conf.canonical_url)
+        return url == str(self._live().member.app.conf.canonical_url)
 
     def _shard(self, question: str) -> Shard:
         session = self._live()
         partition = partition_of(question, session.topics["journal"].partitions)
-        if shard := session.model.shards.get(partition):
+        if shard := session.member.model.shards.get(partition):
             return shard
-        owner = session.app.owners().get(partition)
-        if (owner is None or self._is_own(owner)) and session.open:
+        owner = session.member.app.owners().get(partition)
+        if (owner is None or self._is_own(owner)) and session.member.open:
             raise UnavailableError("two processes advertise the same URL; check --advertise")
         if owner is None or self._is_own(owner):
             raise UnavailableError(f"question {question!r:.80} is recovering; try again shortly")

@@ -1,40 +1,24 @@
-"""One membership of the consumer group, from joining until it is lost or left.
+"""One stay in the consumer group, from connecting until it is lost or left.
 
 Whatever goes wrong with the broker ends the session and drops its state; the service starts
 another. So there is one path of recovery, the one that a new process takes.
 """
 
 import asyncio
-import logging
-import time
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Coroutine
 from contextlib import suppress
-from functools import partial
 from typing import Any, TypeVar
 
-from aiokafka import TopicPartition
-
-from crowdfuse.errors import StateError
 from crowdfuse_stream.config import Config
 from crowdfuse_stream.core.activity import Activity
 from crowdfuse_stream.core.service import UnavailableError
-from crowdfuse_stream.kafka.driver import App, Batch
 from crowdfuse_stream.kafka.failures import CLIENT_ERRORS
-from crowdfuse_stream.kafka.intake_agent import IntakeAgent
-from crowdfuse_stream.kafka.lease import Lease
-from crowdfuse_stream.kafka.model_agent import ModelAgent, missing_journal
-from crowdfuse_stream.kafka.scope import Scope
+from crowdfuse_stream.kafka.membership import Membership
 from crowdfuse_stream.kafka.settings import KafkaSettings
-from crowdfuse_stream.kafka.ticker import tick_forever
-from crowdfuse_stream.kafka.topic_watcher import TopicWatcher
 from crowdfuse_stream.kafka.topics import Admin, Topics
+from crowdfuse_stream.kafka.watchdog import watch_forever
 from crowdfuse_stream.kafka.writer import Place, Writer, together
 
-log = logging.getLogger(__name__)
-
-_COMMIT_SECONDS = 0.5
-_STUCK_SESSIONS = 6  # how long joining may make no progress, in session timeouts
 _Result = TypeVar("_Result")
 
 
@@ -49,35 +33,19 @@ class Session:
         activity: Activity,
     ) -> None:
         self.topics = topics
-        self.open = False  # it has its partitions' state, and a lease
-        self.ended: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
         self._settings = settings
-        self._watcher = TopicWatcher(admin, topics)
-        self._scope = Scope()
-        self._lease = Lease(settings.session_seconds)
         self._writer = Writer(settings, topics)
         self._submitter = Writer(settings, topics)  # needs no lease
-        self.app = App(settings, url, self)
-        self.intake = IntakeAgent(config, topics["responses"], self._writer, activity)
-        self.model = ModelAgent(
-            config.limits, topics, self.app.checkpoint_table, self._writer, admin, activity
-        )
-        apply = partial(self.model.handle, wanted=lambda: self.open)
-        for name, handler in (("responses", self._take_in), ("journal", apply)):
-            self.app.handle(name, partial(self._handle, topics[name].name, handler))
-        self._assigned: set[tuple[str, int]] | None = None  # None during a rebalance
-        self._generation = -1
-        self._stopping = False
-        self._in_hand: dict[tuple[str, int], asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._committing = asyncio.Lock()
         self._connected = asyncio.Event()
-        self._owning: asyncio.Task[None] | None = None
+        self.member = Membership(config, settings, admin, topics, url, activity, self._writer)
+        self._scope = self.member.scope
+        self.ended = self._scope.ended
 
     def start(self) -> None:
-        self._spawn(self._join())
-        self._spawn(self._watch())
-        self._spawn(self._writer.report_stalls())
-        self._spawn(self._watcher.check_forever())
+        self._scope.supervise(self._join())
+        self._scope.supervise(watch_forever(self.member, self._settings.session_seconds))
+        self._scope.supervise(self._writer.report_stalls())
+        self._scope.supervise(self.member.watcher.check_forever())
 
     async def call(self, work: Coroutine[Any, Any, _Result]) -> _Result:
         """Runs a request's work, which fails rather than hangs if the session ends."""
@@ -97,189 +65,22 @@ class Session:
         try:
             return await self._submitter.write_by_question("responses", records)
         except CLIENT_ERRORS as error:  # an idempotent producer cannot go on after a failure
-            self._end(UnavailableError(f"Kafka refused records that came by HTTP ({error})"))
+            self._scope.end(UnavailableError(f"Kafka refused records that came by HTTP ({error})"))
             raise
 
-    async def stop(self, seconds: float) -> None:
-        self._stopping = True
-        await self._hand_over(seconds)
-
-    async def _hand_over(self, seconds: float) -> None:
-        """Finishes what is in hand, then checkpoints as much as the time allows."""
-        was_open, self.open = self.open, False
-        owning, self._owning = self._owning, None
-        if owning is not None:
-            owning.cancel()
-            await asyncio.wait([owning])
-        if not was_open:
-            return
-        deadline = asyncio.get_running_loop().time() + seconds
-        committing = self._spawn(self._commit_forever())
-        try:
-            async with asyncio.timeout_at(deadline):
-                for lock in list(self._in_hand.values()):
-                    async with lock:
-                        pass
-                await self._commit()
-            with suppress(TimeoutError):  # the next owner replays more
-                async with asyncio.timeout_at(deadline):
-                    await self._checkpoint()
-        except TimeoutError:
-            raise UnavailableError(f"a batch was not done within {seconds:.0f} s") from None
-        finally:
-            committing.cancel()
-
     async def close(self) -> None:
-        self._end(UnavailableError("the service is stopping"))
+        app = self.member.app
+        self._scope.end(UnavailableError("the service is stopping"))
         with suppress(*CLIENT_ERRORS):
-            await asyncio.wait_for(self.app.leave(), 2)
+            await asyncio.wait_for(app.leave(), 2)
         await self._scope.cancel()
-        self.model.release(keep=set())
-        closing = (self.app.disconnect(), self._writer.close(), self._submitter.close())
+        self.member.model.release(keep=set())
+        closing = (app.disconnect(), self._writer.close(), self._submitter.close())
         await asyncio.wait([self._scope.spawn(each) for each in closing], timeout=3)
         await self._scope.cancel()
 
-    def position(self, topic: str, partition: int) -> int | None:
-        if not self.open:
-            return None
-        if topic == self.topics["responses"].name:
-            return self.intake.positions.get(partition)
-        shard = self.model.shards.get(partition)
-        return shard.owner.position if shard else None
-
-    async def on_out_of_range(self, topic: str, partition: int, earliest: int, end: int) -> None:
-        position = self.position(topic, partition)
-        if position is None or earliest <= position <= end:
-            return
-        await self._watcher.check()
-        if topic == self.topics["journal"].name:
-            nearest = earliest if position < earliest else end
-            raise missing_journal(self.model.name(partition), position, nearest)
-        if position > end:
-            raise StateError(
-                f"{topic}[{partition}] ends at offset {end}, but was read up to {position}: the "
-                "broker has lost records that it acknowledged; delete and recreate the topic"
-            )
-        self.intake.skip_expired(partition, earliest)
-
-    async def on_revoked(self, lost: bool) -> None:
-        self._assigned = None
-        if lost and self._generation >= 0:
-            self._end(UnavailableError("the group has gone on without this process"))
-        await asyncio.wait([self._spawn(self._hand_over(self._settings.session_seconds))])
-
-    def on_assigned(self, partitions: set[tuple[str, int]], generation: int) -> None:
-        self._assigned = partitions
-        # If a generation was missed, another process may have owned anything meanwhile.
-        unbroken = generation == self._generation + 1
-        self.model.release(keep=set(self._own("journal")) if unbroken else set())
-        self._generation = generation
-
-    def on_recovered(self) -> None:
-        if self._assigned is not None and self._owning is None and not self._stopping:
-            self._owning = self._spawn(self._own_partitions())
-
-    def _own(self, name: str) -> list[int]:
-        topic = self.topics[name].name
-        return sorted(partition for each, partition in self._assigned or () if each == topic)
-
-    def _places(self, name: str) -> list[TopicPartition]:
-        return [TopicPartition(self.topics[name].name, each) for each in self._own(name)]
-
-    def _end(self, cause: BaseException) -> None:
-        self.open, self._stopping = False, True
-        if not self.ended.done():
-            self.ended.set_result(cause)
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
-        def check(task: "asyncio.Task[None]") -> None:
-            if not task.cancelled() and (error := task.exception()):
-                self._end(error)
-
-        task = self._scope.spawn(work)
-        task.add_done_callback(check)
-        return task
-
     async def _join(self) -> None:
         await together([self._writer.start(), self._submitter.start()])
-        self._writer.guard(self._lease.require)
+        self._writer.guard(self.member.lease.require)
         self._connected.set()
-        await self.app.start()
-
-    async def _own_partitions(self) -> None:
-        client, responses = self.app.client, self.topics["responses"]
-        inputs, journals = self._places("responses"), self._places("journal")
-        for place, end in (await client.end_offsets(journals)).items():
-            if place.partition not in self.model.shards:
-                await self.model.take(place.partition, end)
-        self.app.checkpoint_table.rows.clear()
-        earliest = {tp.partition: at for tp, at in (await client.beginning_offsets(inputs)).items()}
-        self.intake.resume(earliest, await self.app.committed(inputs, responses.id))
-        await self._commit()
-        self.open = not self.ended.done()
-        log.info(
-            "serving journal partitions %s and input partitions %s",
-            self._own("journal"),
-            self._own("responses"),
-        )
-        ticks = tick_forever(self.app, responses, self.intake, self.model, self._writer)
-        await together([self._commit_forever(), self._checkpoint_forever(), ticks])
-
-    async def _handle(
-        self, topic: str, handler: Callable[[Batch], Awaitable[None]], batch: Batch
-    ) -> None:
-        try:
-            async with self._in_hand[topic, batch.partition]:
-                if batch.start == self.position(topic, batch.partition):
-                    await handler(batch)
-        except Exception as error:
-            self._end(error)
-
-    async def _take_in(self, batch: Batch) -> None:
-        # Fetches go by name, and a recreated topic's records must not pass for the old one's.
-        await self._watcher.check(unless_within=0.1)
-        await self.intake.handle(batch)
-
-    async def _commit(self) -> None:
-        """Renews the lease. Journal offsets are committed only so that tools can show lag."""
-        inputs, journal = self.topics["responses"], self.topics["journal"]
-        async with self._committing:
-            offsets = {
-                TopicPartition(inputs.name, partition): (position, inputs.id)
-                for partition, position in self.intake.positions.items()
-            }
-            for partition, shard in self.model.shards.items():
-                offsets[TopicPartition(journal.name, partition)] = shard.owner.position, journal.id
-            await self._lease.renew(lambda: self.app.client.commit(offsets))
-
-    async def _commit_forever(self) -> None:
-        while True:
-            await asyncio.sleep(_COMMIT_SECONDS)
-            await self._commit()
-
-    async def _checkpoint(self) -> None:
-        await together(self.model.checkpoint(each, self._commit) for each in self.model.shards)
-
-    async def _checkpoint_forever(self) -> None:
-        while True:
-            await asyncio.sleep(self._settings.checkpoint_seconds)
-            await self._checkpoint()
-
-    async def _watch(self) -> None:
-        session = self._settings.session_seconds
-        progress, since, nudges = None, time.monotonic(), 0
-        while True:
-            await asyncio.sleep(0.1)
-            if failure := self.app.failure():
-                self._end(failure)
-            if self.open:
-                self._lease.require()
-            now = (self._generation, sum(self.app.checkpoint_table.positions.values()))
-            if self._owning is not None or now != progress:
-                progress, since, nudges = now, time.monotonic(), 0
-            stuck = time.monotonic() - since
-            if stuck > _STUCK_SESSIONS * session:
-                raise UnavailableError(f"joining the group made no progress for {stuck:.0f} s")
-            if self._assigned is not None and stuck > (nudges + 0.5) * session:
-                nudges += 1
-                self.app.recover_again()
+        await self.member.app.start()

@@ -13,6 +13,7 @@ import time
 import urllib.error
 import urllib.request
 import uuid
+from collections import namedtuple
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -30,6 +31,7 @@ ROOT = Path(__file__).parents[3]
 CROWDFUSE = [sys.executable, "-c", "from crowdfuse_stream.cli import main; main()"]
 PATIENCE = 300
 QUICK = {"group.min.session.timeout.ms": 1000, "log.cleaner.backoff.ms": 500}
+Record = namedtuple("Record", "partition offset key value")
 
 
 def require_kafka():
@@ -162,7 +164,7 @@ class Cluster:
         async def read():
             async with reading(self.settings) as consumer:
                 return [
-                    record
+                    Record(partition, record.offset, record.key, record.value)
                     for partition in range(topic.partitions)
                     async for batch in read_to_end(
                         consumer, topic, partition, (starts or {}).get(partition, 0)

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections import defaultdict
+from types import SimpleNamespace
 
 import pytest
+from faust.types import TP
 
-from crowdfuse_stream.kafka.driver import App
+from crowdfuse_stream.kafka.driver import App, Batch
 from crowdfuse_stream.kafka.failures import quiet_libraries
 from crowdfuse_stream.kafka.scope import Scope
 from crowdfuse_stream.kafka.writer import Writer
@@ -83,5 +85,21 @@ def test_tables_recover_batches_are_events_and_a_lost_one_is_fetched_again(clust
         await app.disconnect()
         await writer.close()
         assert asyncio.all_tasks() == {asyncio.current_task()}
+
+    asyncio.run(scenario())
+
+
+def test_a_stale_changelog_batch_does_not_count_as_recovered(cluster):
+    """One from before a rebalance can reach the table after its partition was forgotten."""
+
+    async def scenario():
+        app = App(cluster.settings, "http://here", Recorder())
+        place = TP(cluster.settings.topic("state"), 0)
+        stale = Batch(0, 5, 9, 9, [SimpleNamespace(key=b"row", value=b"1")])
+        app.recovery.active_highwaters[place] = app.recovery.active_offsets[place] = 8
+        event = SimpleNamespace(value=stale, message=SimpleNamespace(tp=place))
+        app.checkpoint_table.apply_changelog_batch([event])
+        assert app.checkpoint_table.rows == {}
+        assert app.recovery.active_remaining() == {place: 9}
 
     asyncio.run(scenario())

@@ -15,8 +15,9 @@ from crowdfuse.engine import Engine
 from crowdfuse.inputs import Gold, Input, Item, Response
 from crowdfuse.jit import Floats
 from crowdfuse.settings import make_settings
+from crowdfuse.tasking.beliefs import beliefs_of
 from crowdfuse.tasking.exact import exact_gains
-from crowdfuse.tasking.utility import beliefs_of, gains, item_gains, skills_of
+from crowdfuse.tasking.utility import gains, item_gains, skills_of
 
 ITEMS, WORKERS, ACCURACIES = 400, 30, (0.5, 0.7, 0.8, 0.9)
 SEEDS = 20

@@ -6,8 +6,11 @@ from crowdfuse.engine.log import NOT_FOUND, earlier_on_item, find_response, row_
 from crowdfuse.engine.state import ABSTAINED, GOLD, OPEN, PROBABILITIES, State
 from crowdfuse.engine.store import Store
 from crowdfuse.jit import Array, Floats, Ints, inline, kernel
+from crowdfuse.tasking.beliefs import AS_STORED, Revised
 from crowdfuse.tasking.utility import Skills
 from crowdfuse.workers.steps import ANONYMOUS
+
+NOT_ASKABLE = -1  # in place of a label
 
 
 def askable(store: Store, items: Ints, workers: Ints) -> Array:
@@ -17,10 +20,13 @@ def askable(store: Store, items: Ints, workers: Ints) -> Array:
     return result
 
 
-def shortlist(store: Store, worker: int, skills: Skills, excluded: Ints, size: int) -> Ints:
+def shortlist(
+    store: Store, worker: int, skills: Skills, revised: Revised, excluded: Ints, size: int
+) -> Ints:
     """Slots of the `size` askable items that look most uncertain, and as many that would teach."""
-    allowed = np.ones(len(store.items.names), bool)
-    allowed[excluded] = False
+    labels, tops = np.empty(len(revised.place), np.int16), np.empty(len(revised.place))
+    _read_leaders(store.state, revised, labels, tops)
+    labels[excluded] = NOT_ASKABLE
     # Each class against the rest: how often the response that best marks it is given.
     confusion, shares = skills.confusion[0], store.state.shares
     rest = (shares @ confusion - shares[:, None] * confusion) / (1 - shares[:, None] + 1e-12)
@@ -29,7 +35,7 @@ def shortlist(store: Store, worker: int, skills: Skills, excluded: Ints, size: i
     halfway = (hits + false_hits) / 2
     insight = (hits - false_hits) ** 2 / (halfway * (1 - halfway) + 1e-9)
     scores, slots = np.full((2, size), -1.0), np.full((2, size), -1)
-    _scan(store.state, worker, allowed, insight, skills.lessons[0], scores, slots)
+    _scan(store.state, worker, labels, tops, insight, skills.lessons[0], scores, slots)
     return np.unique(slots[slots >= 0])
 
 
@@ -63,26 +69,41 @@ def _mark_askable(state: State, items: Ints, workers: Ints, result: Array) -> No
 
 
 @kernel
+def _read_leaders(state: State, revised: Revised, labels: Array, tops: Floats) -> None:
+    """Each item's likeliest class and its probability. In so short a loop, cache misses overlap."""
+    for item in range(len(labels)):
+        labels[item] = state.items.records[item]["label"] if _is_live(state, item) else NOT_ASKABLE
+    for item in range(len(labels)):
+        tops[item] = state.items.vectors[item, PROBABILITIES, max(labels[item], 0)]
+    for item in range(len(labels)):
+        if revised.place[item] != AS_STORED and labels[item] != NOT_ASKABLE:
+            belief = revised.beliefs[revised.place[item]]
+            for j in range(len(belief)):
+                if belief[j] > belief[labels[item]]:
+                    labels[item] = j
+            tops[item] = belief[labels[item]]
+
+
+@kernel
 def _scan(
     state: State,
     worker: int,
-    allowed: Array,
+    labels: Array,
+    tops: Floats,
     insight: Floats,
     lessons: Floats,
     scores: Floats,
     slots: Ints,
 ) -> None:
-    """Ranks by each class's variance, weighted by the worker's eye for it: no logarithms."""
-    for item in range(len(allowed)):
-        if not allowed[item] or not _is_live(state, item):
+    """Ranks by the label's probability alone, so the cost does not grow with the classes."""
+    usual_insight, usual_lesson = insight.mean(), lessons.mean()
+    for item in range(len(labels)):
+        label, top = labels[item], tops[item]
+        if label == NOT_ASKABLE:
             continue
-        belief = state.items.vectors[item, PROBABILITIES]
-        doubt = lesson = squares = 0.0
-        for j in range(len(belief)):
-            doubt += belief[j] * (1 - belief[j]) * insight[j]
-            squares += belief[j] * belief[j]
-            lesson += belief[j] * lessons[j]
-        lesson *= len(belief) * squares - 1
+        rest = 1 - top
+        doubt = rest * (top * insight[label] + max(top, rest) * usual_insight)
+        lesson = (top * lessons[label] + rest * usual_lesson) * (len(lessons) * top - 1) ** 2
         if (doubt > scores[0, 0] or lesson > scores[1, 0]) and not _has_seen(state, item, worker):
             _offer(scores[0], slots[0], doubt, item)
             _offer(scores[1], slots[1], lesson, item)

@@ -6,7 +6,8 @@ from scipy.special import rel_entr
 from crowdfuse.engine import Engine
 from crowdfuse.inputs import Response
 from crowdfuse.jit import Floats
-from crowdfuse.tasking.utility import beliefs_of, skills_of
+from crowdfuse.tasking.beliefs import beliefs_of
+from crowdfuse.tasking.utility import skills_of
 
 
 def exact_gains(engine: Engine, worker: str, items: list[str]) -> Floats:

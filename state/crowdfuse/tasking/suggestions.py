@@ -8,12 +8,14 @@ from msgspec import Struct
 from crowdfuse.engine.state import GOLD
 from crowdfuse.engine.store import Store
 from crowdfuse.jit import Ints
+from crowdfuse.tasking.beliefs import beliefs_of, second_look
 from crowdfuse.tasking.candidates import askable, shortlist
-from crowdfuse.tasking.utility import beliefs_of, gains, skills_of
+from crowdfuse.tasking.utility import gains, skills_of
 from crowdfuse.workers.steps import ANONYMOUS
 
 SHORTLIST = 256  # items whose gain is worked out in full, for each of the gain's two terms
-WORKER_CELLS = 500_000  # of the confusion matrices of the workers that are compared
+MOST_WORKERS = 2000
+WORKER_CELLS = 100_000  # of the confusion matrices of the workers that are compared
 WORTHLESS = 1e-12  # nats
 
 
@@ -34,11 +36,12 @@ def suggest_items(
     held = store.items.slots
     if worker in store.barred or not held or n < 1:
         return []
-    skills = skills_of(store, [worker])
+    skills, revised = skills_of(store, [worker]), second_look(store)
     excluded = np.array([held[item] for item in exclude if item in held], np.int64)
     size = min(max(SHORTLIST, 2 * n), len(held))
-    slots = shortlist(store, store.workers.slots.get(worker, ANONYMOUS), skills, excluded, size)
-    gain = gains(skills, beliefs_of(store, slots))[0]
+    asked = store.workers.slots.get(worker, ANONYMOUS)
+    slots = shortlist(store, asked, skills, revised, excluded, size)
+    gain = gains(skills, beliefs_of(store, slots, revised))[0]
     gold = store.state.items.records["status"][slots] == GOLD
     order = np.argsort(-gain, kind="stable")
     best = order[(~gold | (gain > WORTHLESS))[order]][:n]
@@ -69,7 +72,7 @@ def suggest_workers(
         workers = np.array([known.get(name, ANONYMOUS) for name in names], np.int64)
         fresh = askable(store, np.full(len(names), slot), workers)
         names = [name for name, is_fresh in zip(names, fresh, strict=True) if is_fresh]
-        belief = beliefs_of(store, np.array([slot]))[0]
+        belief = beliefs_of(store, np.array([slot]), second_look(store))[0]
         gold = bool(store.state.items.records["status"][slot] == GOLD)
     if not names or n < 1:
         return []
@@ -82,8 +85,8 @@ def suggest_workers(
 
 
 def _latest_workers(store: Store) -> Ints:
-    held, most = store.workers.held(), max(WORKER_CELLS // store.meanings.correct.size, 16)
-    most = min(most, 2000)
+    held = store.workers.held()
+    most = min(max(WORKER_CELLS // store.meanings.correct.size, 16), MOST_WORKERS)
     if len(held) <= most:
         return held
     return np.sort(held[np.argpartition(store.state.workers["touched"][held], -most)[-most:]])

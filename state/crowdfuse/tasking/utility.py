@@ -13,21 +13,33 @@ import numpy as np
 
 from crowdfuse.engine.beliefs import softmax
 from crowdfuse.engine.log import counts_now, row_of
-from crowdfuse.engine.state import EVIDENCE, GOLD, LOG_PRIOR, OPEN, PROBABILITIES, State
+from crowdfuse.engine.state import EVIDENCE, GOLD, OPEN, State
 from crowdfuse.engine.store import Store
-from crowdfuse.features.tempering import normalised
 from crowdfuse.jit import Floats, Ints, inline, kernel
 from crowdfuse.scoring import entropy
+from crowdfuse.tasking.beliefs import read_belief
 from crowdfuse.workers.steps import ANONYMOUS, soft_row, value_range, value_weight
 
 RECENT_ENTRIES = 100_000  # of the log, in which a worker's past responses are looked for
 RECENT_RESPONSES = 200  # of each worker
+REVIEWED_CELLS = 40_000  # responses times classes; past it, a worker's newest stand for the rest
+FEWEST_REVIEWED = 4
 LONGEST_STAY = 30.0  # future responses that a lesson about a worker is credited with
 
 
 class Skills(NamedTuple):
     confusion: Floats  # (workers, classes, values)
     lessons: Floats  # (workers, classes) the gain on other items from a gold item of each class
+    followed: Floats  # (workers,) the chance that others will answer an item that they answer
+
+
+class _Past(NamedTuple):
+    """Sums over each worker's newest responses."""
+
+    stakes: Floats  # (workers, classes) how much the open items hang on each row of their matrix
+    seen: Floats
+    shared: Floats  # those to gold, or to an item that has other responses
+    checked: Floats  # how certain the items are without them
 
 
 def skills_of(store: Store, names: list[str], look_ahead: bool = True) -> Skills:
@@ -41,38 +53,32 @@ def skills_of(store: Store, names: list[str], look_ahead: bool = True) -> Skills
     sizes = counts.sum(axis=2)
     confusion = np.maximum(counts / sizes[..., None], 1e-12)
     if store.model.policy.votes_only:
-        return Skills(confusion, np.zeros_like(sizes))
+        return Skills(confusion, np.zeros_like(sizes), np.zeros(len(slots)))
 
     place = np.full(len(store.workers.names), -1)
     place[slots], place[ANONYMOUS] = np.arange(len(slots)), -1
-    stakes, seen, checked = np.zeros_like(sizes), np.zeros(len(slots)), np.zeros(len(slots))
-    scratch = np.empty(sizes.shape[1])
-    answered = store.state.workers["responses"][slots[slots != ANONYMOUS]]
-    wanted = int(np.minimum(answered, RECENT_RESPONSES).sum())
-    _review_past(store.state, place, wanted, confusion, stakes, seen, checked, scratch)
+    responses = np.where(slots == ANONYMOUS, 0, store.state.workers["responses"][slots])
+    recent = np.minimum(responses, RECENT_RESPONSES)
+    quota = np.minimum(recent, max(REVIEWED_CELLS // sizes.size, FEWEST_REVIEWED))
+    past = _Past(np.zeros_like(sizes), *np.zeros((3, len(slots))))
+    _review_past(store.state, place, quota, confusion, past, np.empty(sizes.shape[1]))
+    stakes = past.stakes * (recent / np.maximum(quota, 1))[:, None]
     if look_ahead:
-        stakes += _expected_stay(store) * _fresh_stakes(store.state.shares, confusion)
+        stakes += _stays(store, responses)[:, None] * _fresh_stakes(store.state.shares, confusion)
     # A model counts every response, but one that nothing else bears out says little of skill.
     start = np.minimum(priors.sum(axis=2), sizes)
-    known = start + (sizes - start) * (checked / np.maximum(seen, 1))[:, None]
-    return Skills(confusion, stakes / (2 * (known + 1) ** 2))
-
-
-def beliefs_of(store: Store, slots: Ints) -> Floats:
-    """(items, classes) unsoftened: more responses cannot remove the errors that workers share."""
-    items = store.state.items
-    shown: Floats = items.vectors[slots, PROBABILITIES]
-    if store.model.policy.votes_only:
-        return shown
-    raw = normalised(items.vectors[slots, LOG_PRIOR] + items.vectors[slots, EVIDENCE])
-    return np.where(items.records["status"][slots, None] == GOLD, shown, raw)
+    known = start + (sizes - start) * (past.checked / np.maximum(past.seen, 1))[:, None]
+    followed = look_ahead * past.shared / (past.seen + 1)
+    return Skills(confusion, stakes / (2 * (known + 1) ** 2), followed)
 
 
 def gains(skills: Skills, beliefs: Floats) -> Floats:
     """(workers, items) nats, for items with the class probabilities `beliefs`."""
     flat = 1 / beliefs.shape[1]
     certainty = ((beliefs**2).sum(axis=1) - flat) / max(1 - flat, 1e-9)
-    taught: Floats = skills.lessons @ beliefs.T * np.maximum(certainty, 0)
+    # An item that others go on to answer teaches as much as gold does, only later.
+    unsettled = np.outer(1 - skills.followed, 1 - np.maximum(certainty, 0))
+    taught: Floats = skills.lessons @ beliefs.T * (1 - unsettled)
     return item_gains(skills.confusion, beliefs) + taught
 
 
@@ -83,9 +89,10 @@ def item_gains(confusion: Floats, beliefs: Floats) -> Floats:
     return information
 
 
-def _expected_stay(store: Store) -> float:
-    usual = store.head["seq"] / max(len(store.workers.slots), 1)
-    return float(_count_open(store.state, min(usual, LONGEST_STAY)))
+def _stays(store: Store, responses: Ints) -> Floats:
+    """How many more responses each worker is expected to give: up to the crowd's mean."""
+    left = store.head["seq"] / max(len(store.workers.slots), 1) - responses
+    return np.clip(left, 0, _count_open(store.state, LONGEST_STAY))
 
 
 def _fresh_stakes(shares: Floats, confusion: Floats) -> Floats:
@@ -117,43 +124,35 @@ def _certainty_of(belief: Floats) -> float:
 
 @kernel
 def _review_past(
-    state: State,
-    place: Ints,
-    wanted: int,
-    confusion: Floats,
-    stakes: Floats,
-    seen: Floats,
-    checked: Floats,
-    belief: Floats,
+    state: State, place: Ints, quota: Ints, confusion: Floats, past: _Past, belief: Floats
 ) -> None:
-    """Adds up how much each worker's open items hang on them, and how many could be checked."""
     head, log = state.head[0], state.log
     first = max(head["oldest"], head["entries"] - RECENT_ENTRIES)
+    wanted = quota.sum()
     for number in range(head["entries"] - 1, first - 1, -1):
         if wanted == 0:
             return
         row = row_of(log, number)
         entry = log.entries[row]
         k = place[entry["worker"]]
-        if k < 0 or seen[k] >= RECENT_RESPONSES:
+        if k < 0 or past.seen[k] >= quota[k]:
             continue
         if number < state.workers[entry["worker"]]["born"] or not counts_now(state, number):
             continue
-        status = state.items.records[entry["item"]]["status"]
+        record = state.items.records[entry["item"]]
         vectors = state.items.vectors[entry["item"]]
         for j in range(len(belief)):  # what the rest of the evidence says
             belief[j] = vectors[EVIDENCE, j] - np.log(log.likelihood[row, j])
         softmax(belief)
-        seen[k] += 1
+        past.seen[k] += 1
         wanted -= 1
-        checked[k] += 1.0 if status == GOLD else _certainty_of(belief)
-        if status == OPEN:
-            for j in range(len(belief)):
-                belief[j] = vectors[LOG_PRIOR, j] + vectors[EVIDENCE, j]
-            softmax(belief)
+        past.shared[k] += record["status"] == GOLD or record["responses"] > 1
+        past.checked[k] += 1.0 if record["status"] == GOLD else _certainty_of(belief)
+        if record["status"] == OPEN:
+            read_belief(state, entry["item"], belief)
             soft = soft_row(log.soft, row)
             for value in value_range(entry["value"], soft):
                 weight = value_weight(entry["value"], soft, value) ** 2
                 for j in range(len(belief)):
                     doubt, chance = belief[j] * (1 - belief[j]), confusion[k, j, value]
-                    stakes[k, j] += weight * doubt * (1 - chance) / chance
+                    past.stakes[k, j] += weight * doubt * (1 - chance) / chance

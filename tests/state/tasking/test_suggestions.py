@@ -3,8 +3,9 @@ import pytest
 from scipy.stats import spearmanr
 
 from crowdfuse import Aggregator, InputError
+from crowdfuse.tasking.beliefs import beliefs_of
 from crowdfuse.tasking.exact import exact_gains
-from crowdfuse.tasking.utility import beliefs_of, gains, skills_of
+from crowdfuse.tasking.utility import gains, skills_of
 from tests.state.tasking.crowds import MODELS, state_of, trained
 
 

@@ -16,13 +16,13 @@ from sklearn.metrics import roc_auc_score
 
 from bench.table import print_table
 from crowdfuse import Aggregator, Pool
-from crowdfuse.jit import Floats
 
 DOCUMENTS, TOPICS, TELLING, FEATURES = 600, 3, 15, 250
 POOL, FIRST_RESPONSES, RESPONSES, RUNS = 5, 10, 600, 10
 ACCURACIES = (0.95, 0.8, 1 / (TOPICS + 1))  # the last is uninformative, as the thesis's 0.5 is
 NAMES = [f"feature-{n}" for n in range(FEATURES)]
 SWEEP_EVERY = 50
+SWEPT_AT = range(POOL * FIRST_RESPONSES, RESPONSES + 1, SWEEP_EVERY)
 DYNAMIC = "dynibcc"
 POLICIES: dict[str, tuple[str, dict[str, Any]]] = {
     "HF": (DYNAMIC, {}),
@@ -31,6 +31,7 @@ POLICIES: dict[str, tuple[str, dict[str, Any]]] = {
     "OS": (DYNAMIC, {"tasks": "random", "fire_by": "accuracy"}),
     "Random": (DYNAMIC, {"tasks": "random", "fire_by": None}),
 }
+PRIORS = {"the default prior": False, "a prior matched to the crowd": True}
 PLOT = Path(__file__).parents[2] / "docs" / "images" / "hiring.png"
 
 
@@ -58,7 +59,7 @@ def newcomer_prior() -> dict[int, dict[int, float]]:
     return {true: {said: right if said == true else wrong for said in classes} for true in classes}
 
 
-def run(policy: str, seed: int) -> tuple[list[float], int]:
+def run(policy: str, matched: bool, seed: int) -> tuple[list[float], int]:
     """The mean AUC over the topics after each sweep, and how many workers were fired."""
     random = np.random.default_rng(seed)
     truth = random.permutation(np.minimum(np.arange(DOCUMENTS) % (2 * TOPICS), TOPICS))
@@ -66,7 +67,8 @@ def run(policy: str, seed: int) -> tuple[list[float], int]:
     features = random.beta(1 + telling, 1)
     crowd = Crowd(truth, random)
     model, options = POLICIES[policy]
-    agg = Aggregator(classes=range(TOPICS + 1), model=model, prior=newcomer_prior())
+    prior = newcomer_prior() if matched else None
+    agg = Aggregator(classes=range(TOPICS + 1), model=model, prior=prior)
     agg.add_items(
         range(DOCUMENTS), [dict(zip(NAMES, row, strict=True)) for row in features.tolist()]
     )
@@ -95,26 +97,17 @@ def run(policy: str, seed: int) -> tuple[list[float], int]:
 
 
 def main(data: Path) -> None:
-    curves, rows = {}, []
-    for policy in POLICIES:
-        runs = [run(policy, seed) for seed in range(RUNS)]
-        curves[policy] = np.array([curve for curve, _ in runs])
-        last, fired = curves[policy][:, -1], np.mean([fired for _, fired in runs])
-        error = last.std(ddof=1) / np.sqrt(RUNS)
-        rows.append([policy, last.mean(), error, last.max(), last.min(), f"{fired:.1f}"])
-    print_table(["policy", "final AUC", "standard error", "best run", "worst run", "fired"], rows)
-    plot(curves)
-
-
-def plot(curves: dict[str, Floats]) -> None:
-    figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.subplots()
-    responses = np.arange(POOL * FIRST_RESPONSES, RESPONSES + 1, SWEEP_EVERY)
-    for (policy, runs), marker in zip(curves.items(), "osD^v", strict=True):
-        mean, error = runs.mean(axis=0), runs.std(axis=0, ddof=1) / np.sqrt(RUNS)
-        axes.plot(responses, mean, marker=marker, markersize=3, label=policy)
-        axes.fill_between(responses, mean - error, mean + error, alpha=0.15)
-    axes.set(xlabel="responses", ylabel=f"AUC, mean and standard error of {RUNS} runs")
-    axes.legend()
-    PLOT.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(PLOT, dpi=110)
+    figure, rows = Figure(figsize=(10, 4), layout="constrained"), []
+    panels = figure.subplots(1, len(PRIORS), sharey=True)
+    for (prior, matched), axes in zip(PRIORS.items(), panels, strict=True):
+        for policy, marker in zip(POLICIES, "osD^v", strict=True):
+            curves, fired = zip(*(run(policy, matched, seed) for seed in range(RUNS)), strict=True)
+            mean, error = np.mean(curves, axis=0), np.std(curves, axis=0, ddof=1) / np.sqrt(RUNS)
+            rows.append([prior, policy, mean[-1], error[-1], f"{np.mean(fired):.0f}"])
+            axes.plot(SWEPT_AT, mean, marker=marker, markersize=3, label=policy)
+            axes.fill_between(SWEPT_AT, mean - error, mean + error, alpha=0.15)
+        axes.set(title=f"With {prior}", xlabel="responses")
+    print_table(["with", "policy", "final AUC", "standard error", "fired"], rows)
+    panels[0].set(ylabel=f"AUC, mean and standard error of {RUNS} runs")
+    panels[0].legend()
+    figure.savefig(PLOT, dpi=100)

@@ -20,7 +20,7 @@ from crowdfuse.tasking.exact import exact_gains
 from crowdfuse.tasking.utility import gains, item_gains, skills_of
 
 ITEMS, WORKERS, ACCURACIES = 400, 30, (0.5, 0.7, 0.8, 0.9)
-SEEDS = 20
+SEEDS = 100
 OPEN_ITEMS = 100_000
 SMALL_ITEMS, SMALL_WORKERS, SMALL_PROBLEMS = 12, 4, 20
 

@@ -32,6 +32,7 @@ def sweep(store: Store, passes: int) -> View:
     for done in range(1, passes + 1):
         state.shares[:] = training.class_shares(beliefs)
         model.crowd_step(window, beliefs)
+        training.match_messages()
         model.smooth(window, beliefs, fold=done == passes)
         predict_anonymous(store.filters, window, state.scratch[0])
         if done < passes:

@@ -8,9 +8,11 @@ from crowdfuse.engine.store import Store
 from crowdfuse.engine.window import View, evidence_of
 from crowdfuse.jit import Floats, Ints, inline, kernel
 from crowdfuse.scoring import TIE_TOLERANCE
+from crowdfuse.workers.protocol import Window
 from crowdfuse.workers.steps import SOFT
 
 ENOUGH_CHECKED = 20  # items, or one in a hundred
+TELLING_FEATURES = 1.0  # nats between the classes that an item's features favour most and least
 MOST_OVER_VOTE = 1.25  # a class's learned share is at most this multiple of the share that it wins
 
 
@@ -22,12 +24,13 @@ class Training:
         given, usual = store.settings.class_prior or {}, self._policy.class_count
         self._class_prior = np.array([given.get(name, usual) for name in store.settings.classes])
         self._cast = np.einsum("ij->i", view.votes)  # `sum` is slow along so short an axis
-        # If hardly a response can be held against another or against gold, nothing can be
+        # If hardly a response can be held against another, gold or features, nothing can be
         # learned of workers. Trying would put their rare answers down to error.
-        checked = np.count_nonzero((self._cast > 1.5) | (view.gold >= 0))
-        self._unchecked = self._policy.anchor and checked < min(
-            ENOUGH_CHECKED, len(view.items) / 100
-        )
+        checked = (self._cast > 1.5) | (view.gold >= 0)
+        if store.features.index:
+            checked |= np.ptp(store.features.evidence(view.items), axis=1) > TELLING_FEATURES
+        enough = min(ENOUGH_CHECKED, len(view.items) / 100)
+        self._unchecked = self._policy.anchor and np.count_nonzero(checked) < enough
 
     def beliefs(self, evidence: Floats) -> Floats:
         """(items, classes) the probabilities that train the workers.
@@ -36,10 +39,16 @@ class Training:
         """
         view, shares = self._view, self._store.state.shares
         if self._unchecked:
-            shares, evidence = self._class_prior, _prior_evidence(self._store, view)
+            by_prior = view.window._replace(likelihood=_prior_messages(self._store, view.window))
+            shares, evidence = self._class_prior, evidence_of(view._replace(window=by_prior))
         beliefs = np.empty_like(evidence)
         _beliefs(np.log(shares), evidence, view.votes, self._policy.anchor, view.gold, beliefs)
         return beliefs
+
+    def match_messages(self) -> None:
+        """Models divide a response's message out of the beliefs: it must be the one in them."""
+        if self._unchecked:
+            self._view.window.likelihood[:] = _prior_messages(self._store, self._view.window)
 
     def first_beliefs(self, evidence: Floats) -> Floats:
         """Half from the votes: a start that cannot be locked into what earlier sweeps concluded."""
@@ -60,7 +69,9 @@ class Training:
 
 def current_beliefs(store: Store, view: View) -> Floats:
     """For a read between sweeps."""
-    return Training(store, view).beliefs(evidence_of(view))
+    training = Training(store, view)
+    training.match_messages()
+    return training.beliefs(evidence_of(view))
 
 
 def capped_counts(beliefs: Floats, votes: Floats, gold: Ints) -> Floats:
@@ -72,17 +83,17 @@ def capped_counts(beliefs: Floats, votes: Floats, gold: Ints) -> Floats:
     return counts
 
 
-def _prior_evidence(store: Store, view: View) -> Floats:
-    """The evidence if every worker were just what its prior says."""
-    window, priors = view.window, store.meanings.priors
+def _prior_messages(store: Store, window: Window) -> Floats:
+    """The messages if every worker were just what its prior says."""
+    priors = store.meanings.priors
     own = np.zeros(len(window.item), np.int64)
     named = np.repeat(store.tables.workers["prior"][window.workers], np.diff(window.starts))
     own[: len(named)] = named
     matrices = priors / priors.sum(axis=2, keepdims=True)
-    likelihood = matrices[own, :, np.maximum(window.value, 0)]
+    likelihood: Floats = matrices[own, :, np.maximum(window.value, 0)]
     if len(soft := np.flatnonzero(window.value == SOFT)):
         likelihood[soft] = np.einsum("njl,nl->nj", matrices[own[soft]], window.soft[soft])
-    return evidence_of(view._replace(window=window._replace(likelihood=likelihood)))
+    return likelihood
 
 
 @kernel

@@ -92,7 +92,8 @@ def item_gains(confusion: Floats, beliefs: Floats) -> Floats:
 def _stays(store: Store, responses: Ints) -> Floats:
     """How many more responses each worker is expected to give: up to the crowd's mean."""
     left = store.head["seq"] / max(len(store.workers.slots), 1) - responses
-    return np.clip(left, 0, _count_open(store.state, LONGEST_STAY))
+    stays: Floats = np.clip(left, 0, _count_open(store.state, LONGEST_STAY))
+    return stays
 
 
 def _fresh_stakes(shares: Floats, confusion: Floats) -> Floats:

@@ -112,12 +112,8 @@ class Model:
 
 
 def _inputs(window: Window, beliefs: Floats) -> Floats:
-    """Each response's h: its item's beliefs with the response's own message divided out.
-
-    A lone response keeps them whole, for the engine may have judged it by the prior instead.
-    """
-    lone = np.bincount(window.item)[window.item, None] == 1
-    return dirichlet.mean(beliefs[window.item] / np.where(lone, 1, window.likelihood))
+    """Each response's h: its item's beliefs with the response's own message divided out."""
+    return dirichlet.mean(beliefs[window.item] / window.likelihood)
 
 
 def _states_of(counts: Floats) -> Floats:

@@ -12,7 +12,8 @@ import numpy as np
 
 from crowdfuse.columns import LabelColumns
 from crowdfuse.outputs import Label, WorkerProfile
-from crowdfuse_stream.results.cells import decimal, decimals, escaped, text_cells
+from crowdfuse_stream.results.cells import escaped, text_cells
+from crowdfuse_stream.results.decimals import decimal, decimals
 
 Record = TypeVar("Record", Label, WorkerProfile)
 MOST_CONFUSION_COLUMNS = 1024  # past this, a question gets only its diagonal

@@ -98,3 +98,17 @@ def test_a_fired_worker_is_not_taken_back():
 def test_a_bad_option_is_named(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         Pool(Aggregator([0, 1]), **{"size": 2} | bad)
+
+
+def test_features_alone_show_up_a_guesser():
+    random = np.random.default_rng(0)
+    truth = random.integers(2, size=300)
+    readings = random.beta(1 + 5 * truth[:, None], 6 - 5 * truth[:, None], (300, 3))
+    agg = Aggregator(classes=[0, 1], model="dynibcc")
+    agg.add_items(range(300), [dict(zip("xyz", row, strict=True)) for row in readings.tolist()])
+    for item in range(300):
+        worker = ["ann", "bob", "guesser"][item % 3]
+        agg.update(item, worker, random.integers(2) if worker == "guesser" else truth[item])
+    agg.sweep()
+    found = {name: each.advice for name, each in advice_in(agg).items()}
+    assert found == {"ann": "keep", "bob": "keep", "guesser": "fire"}

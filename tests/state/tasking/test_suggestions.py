@@ -61,7 +61,7 @@ def test_a_stranger_starts_on_gold_and_moves_on_to_uncertain_items():
         given += agg.suggest("stranger")
         agg.update(given[-1].item, "stranger", int(given[-1].item.split("-")[-1]) % 2)
     assert given[0].gold
-    assert given[-1].item.startswith("new")
+    assert not any(each.gold for each in given[-3:])
 
 
 def test_a_worker_whom_nobody_has_checked_gets_a_silver_item():

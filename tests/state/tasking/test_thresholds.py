@@ -50,7 +50,7 @@ def test_only_the_class_that_is_out_of_reach_is_named():
 def test_the_ceiling_is_what_the_engine_gives_near_perfect_workers():
     sharp = {"a": {"a": 99e6, "b": 1e6}, "b": {"a": 1e6, "b": 99e6}}
     agg = Aggregator(["a", "b"], prior=sharp)
-    agg.update_many(["x"] * 3, "uvw", "aaa")
+    agg.update_many(["x"] * 3, list("uvw"), ["a"] * 3)
     reached = agg.posterior("x").probabilities["a"]
     assert not messages(retire_at=reached - 0.002, max_responses=3)
     assert messages(retire_at=reached + 0.002, max_responses=3)

@@ -27,7 +27,7 @@ class Table:
         """Makes room for `rows` rows, and says whether that replaced the columns."""
         if rows <= self.capacity:
             return False
-        self.capacity = max(rows, self.capacity * 3 // 2)
+        self.capacity = max(rows, 2 * self.capacity)  # untouched rows take no memory
         for name, old in self.columns.items():
             self.columns[name] = np.zeros((self.capacity, *old.shape[1:]), old.dtype)
             self.columns[name][: len(old)] = old

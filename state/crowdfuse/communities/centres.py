@@ -17,7 +17,7 @@ MOST_CENTRES, FEWEST_CENTRES, CENTRE_CELLS = 16, 4, 100_000
 LARGEST_SAMPLE, SMALLEST_SAMPLE, SAMPLE_CELLS = 2048, 16, 200_000
 TELLING_RESPONSES, TELLING_WORKERS = 10, 30
 SAME_WITHIN = 2.0  # bandwidths
-REFIT_WORK = 12  # entries between fits, for each pair of landmarks
+REFIT_WORK = 48  # entries between fits, for each pair of landmarks
 REFIT_SECONDS = 600.0
 
 FIT = np.dtype(

@@ -15,7 +15,7 @@ SLACK = 32  # a horizon may be passed by this fraction, so that forgetting comes
 def items_past_horizon(store: Store) -> Ints:
     """Only settled items are forgotten. Gold is scarce, so it has a count of its own."""
     horizon = store.settings.item_horizon
-    if not _is_due(store.items, horizon):
+    if _room(store.items, horizon) >= 0:
         return NOTHING
     records, held = store.state.items.records, store.items.held()
     settled = held[records["last"][held] <= store.head["window_start"]]
@@ -32,7 +32,7 @@ def items_past_horizon(store: Store) -> Ints:
 def workers_past_horizon(store: Store) -> Ints:
     """A barred worker is kept, or the bar would lapse."""
     horizon = store.settings.worker_horizon
-    if not _is_due(store.workers, horizon):
+    if _room(store.workers, horizon) >= 0:
         return NOTHING
     records, held = store.state.workers, store.workers.held()
     free = held[~records["barred"][held]]
@@ -45,8 +45,14 @@ def release(store: Store, registry: Registry, table: Table, slots: Ints) -> None
     table["record"]["born"][slots] = store.head["entries"]
 
 
-def _is_due(registry: Registry, horizon: int) -> bool:
-    return len(registry.slots) > horizon + horizon // SLACK
+def room_within_horizons(store: Store) -> int:
+    """How many items, and as many workers, can come before any has to be forgotten."""
+    items = _room(store.items, store.settings.item_horizon)
+    return max(min(items, _room(store.workers, store.settings.worker_horizon)), 0)
+
+
+def _room(registry: Registry, horizon: int) -> int:
+    return horizon + horizon // SLACK - len(registry.slots)
 
 
 def _stalest(records: Array, slots: Ints, count: int) -> Ints:

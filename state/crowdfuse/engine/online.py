@@ -44,19 +44,20 @@ from crowdfuse.workers.steps import (
     soft_row,
 )
 
-FIELDS = 3  # of a response in `codes`: item slot, worker slot, value
-
 _ENTRY_POINTS: dict[type, Callable[..., tuple[int, int, bool]]] = {}  # by the model's filters
 
 
-def take_responses(store: Store, codes: Ints, arrivals: Floats, soft: Array) -> None:
+def take_responses(
+    store: Store, items: Ints, workers: Ints, values: Ints, arrivals: Floats, soft: Array
+) -> None:
     """Applies each response, and leaves its log number, or NOT_FOUND, in place of its item.
 
     `soft` has a row for each response whose value is SOFT.
     """
     store.reserve_log(len(arrivals))
     checks_silence = not store.waits_for_ticks
-    given = store.state, store.filters, store.watch, checks_silence, codes, arrivals, soft
+    responses = items, workers, values, arrivals, soft
+    given = store.state, store.filters, store.watch, checks_silence, *responses
     done = softs = 0
     while done < len(arrivals):
         if (take := _ENTRY_POINTS.get(type(store.filters))) is None:
@@ -75,7 +76,9 @@ def _take_until_alarm(
     filters: Any,
     watch: Watch,
     checks_silence: bool,
-    codes: Ints,
+    items: Ints,
+    workers: Ints,
+    values: Ints,
     arrivals: Floats,
     soft: Array,
     done: int,
@@ -84,7 +87,7 @@ def _take_until_alarm(
     """Goes on after `done` responses, `softs` of them soft, and returns how far it got."""
     head, shared = state.head[0], watch.shared[0]
     for n in range(done, len(arrivals)):
-        item, worker, value = codes[FIELDS * n], codes[FIELDS * n + 1], codes[FIELDS * n + 2]
+        item, worker, value = items[n], workers[n], values[n]
         head["version"] += 1
         now = max(head["clock"], arrivals[n])
         if shared["silent_after"]:
@@ -94,7 +97,7 @@ def _take_until_alarm(
         if value != DROPPED:
             number = _take(state, filters, item, worker, value, soft_row(soft, softs))
         softs += value == SOFT
-        codes[FIELDS * n] = number
+        items[n] = number
         if watch.detects:
             score_due_entries(state, watch)
         if shared["suspect"] or (checks_silence and 0 < shared["next_silence"] < now):

@@ -16,7 +16,13 @@ from crowdfuse.engine.labels import collect_published, current_label, current_la
 from crowdfuse.engine.profiles import changed_workers, profiles
 from crowdfuse.engine.publishing import decide_items
 from crowdfuse.engine.responses import apply_responses
-from crowdfuse.engine.schedule import CHORES_EVERY, deadline_due, idle_passes, sweep_due
+from crowdfuse.engine.schedule import (
+    CHORES_EVERY,
+    deadline_due,
+    idle_passes,
+    longest_run,
+    sweep_due,
+)
 from crowdfuse.engine.state import OPEN
 from crowdfuse.engine.store import Store
 from crowdfuse.engine.sweep import FINAL_PASSES, SCHEDULED_PASSES, sweep
@@ -203,9 +209,7 @@ class Engine:
         store, head = self.store, self.store.head
         refusals, start = [], 0
         while start < len(responses):
-            # No run may pass the next sweep or chores, wherever the batch happens to end.
-            version, room = int(head["version"]), int(head["next_sweep"] - head["entries"])
-            run = slice(start, start + min(room, CHORES_EVERY - version % CHORES_EVERY))
+            version, run = int(head["version"]), slice(start, start + longest_run(store))
             refusals += apply_responses(store, responses[run], arrivals[run], first + start)
             if head["version"] > version:
                 self._after_input()
@@ -271,15 +275,15 @@ class Engine:
     def _after_input(self) -> None:
         head = self.store.head
         if head["entries"] >= head["next_sweep"]:
-            self._sweep(SCHEDULED_PASSES)
+            self._sweep(SCHEDULED_PASSES, busy=True)
         if head["version"] % CHORES_EVERY == 0:
             self._expire()
             self._forget()
 
-    def _sweep(self, passes: int, final: bool = False) -> None:
+    def _sweep(self, passes: int, final: bool = False, busy: bool = False) -> None:
         features.before_sweep(self.store, final)
         with self.around_sweep():
-            view = sweep(self.store, passes)
+            view = sweep(self.store, passes, busy)
         changed = changed_workers(self.store, view.window.workers, final)
         if self.publishes:
             for profile in profiles(self.store, changed):

@@ -1,7 +1,7 @@
 """Names and the slots that hold their arrays."""
 
-from collections.abc import Iterable
-from itertools import count
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse, islice, repeat
 
 import numpy as np
 
@@ -28,12 +28,20 @@ class Registry:
         self.slots[name] = slot
         return slot
 
-    def add_all(self, names: list[str]) -> None:
-        reused = len(self._free)
-        for name in names[:reused]:
-            self.add(name)
-        self.slots.update(zip(names[reused:], count(len(self.names))))
-        self.names += names[reused:]
+    def slots_of(self, names: Sequence[str]) -> Ints:
+        """Adds those that are new, in their order."""
+        slots, known = self.slots, len(self.slots)
+        if self._free:
+            for name in filterfalse(slots.__contains__, names):
+                self.add(name)
+            return np.fromiter(map(slots.__getitem__, names), np.int64, len(names))
+        # With no gaps, the next slot is the number of names: one look-up finds or adds.
+        upcoming: Iterator[int] = map(len, repeat(slots))
+        if self._reserved:
+            upcoming = map(self._reserved.__add__, upcoming)
+        found = np.fromiter(map(slots.setdefault, names, upcoming), np.int64, len(names))
+        self.names += reversed(list(islice(reversed(slots), len(slots) - known)))
+        return found
 
     def release(self, slots: Ints) -> None:
         for slot, name in zip(slots.tolist(), self.names_of(slots), strict=True):

@@ -1,7 +1,6 @@
 """Turns a run of responses into slots and codes, and hands them to the online step."""
 
 from collections.abc import Sequence
-from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from crowdfuse.columns import ResponseColumns
 from crowdfuse.engine.corrections import retract_entry
 from crowdfuse.engine.log import NOT_FOUND
-from crowdfuse.engine.online import FIELDS, take_responses
+from crowdfuse.engine.online import take_responses
 from crowdfuse.engine.state import ABSTAINED, DROPPED
 from crowdfuse.engine.store import Store
 from crowdfuse.errors import InputError
@@ -42,24 +41,21 @@ def apply_responses(
 def _apply_together(store: Store, columns: ResponseColumns, arrivals: Sequence[float]) -> bool:
     """The quick way, unless one of them is to be refused, dropped or looked at more closely."""
     count, ids = len(columns), columns.ids or ()
-    codes = np.empty((count, FIELDS), np.int64)
     try:
-        codes[:, 2] = _looked_up(store.values.exact, columns.labels)
+        values = _looked_up(store.values.exact, columns.labels)
     except KeyError:
         return False
-    items, workers = dict.fromkeys(columns.items), dict.fromkeys(columns.workers)
-    if None in items or None in workers or not store.barred.isdisjoint(workers):
+    if not (all(columns.items) and all(columns.workers)):
+        return False
+    if store.barred and not store.barred.isdisjoint(columns.workers):
         return False
     if ids and (len({*ids, None}) <= count or not store.ids.numbers.keys().isdisjoint(ids)):
         return False
-    store.add_items(list(filterfalse(store.items.slots.__contains__, items)))  # type: ignore[arg-type]
-    for worker in filterfalse(store.workers.slots.__contains__, workers):
-        store.add_worker(worker)  # type: ignore[arg-type]
-    codes[:, 0] = _looked_up(store.items.slots, columns.items)
-    codes[:, 1] = _looked_up(store.workers.slots, columns.workers)
-    take_responses(store, codes.ravel(), np.array(arrivals, np.float64), _NO_SOFT)
+    items = store.item_slots(columns.items)  # type: ignore[arg-type]
+    workers = store.worker_slots(columns.workers)  # type: ignore[arg-type]
+    take_responses(store, items, workers, values, np.array(arrivals, np.float64), _NO_SOFT)
     if ids:
-        store.ids.extend(ids, codes[:, 0].tolist(), store.settings.id_horizon)  # type: ignore[arg-type]
+        store.ids.extend(ids, items.tolist(), store.settings.id_horizon)  # type: ignore[arg-type]
     return True
 
 
@@ -75,7 +71,7 @@ class _Run:
         self._start()
 
     def _start(self) -> None:
-        self._codes: list[int] = []
+        self._codes: list[int] = []  # item slot, worker slot and value of each
         self._times: list[float] = []
         self._soft: list[list[float]] = []
         self._ids: list[tuple[str, int]] = []
@@ -118,13 +114,15 @@ class _Run:
     def apply(self) -> None:
         if not self._times:
             return
-        codes = np.array(self._codes, np.int64)
+        codes = self._codes
+        items, workers = np.array(codes[::3], np.int64), np.array(codes[1::3], np.int64)
+        values = np.array(codes[2::3], np.int64)
         soft = np.array(self._soft, np.float32) if self._soft else _NO_SOFT
-        take_responses(self._store, codes, np.array(self._times, np.float64), soft)
+        take_responses(self._store, items, workers, values, np.array(self._times, np.float64), soft)
         numbers = self._store.ids.numbers
         for response_id, position in self._ids:
             if response_id in numbers:
-                numbers[response_id] = int(codes[FIELDS * position])
+                numbers[response_id] = int(items[position])
 
     def _replace(self, response_id: str) -> None:
         # The withdrawal and the new response are one input, so they share its version.

@@ -1,5 +1,6 @@
 """When a question does work that no response asked for. All of it follows from the inputs."""
 
+from crowdfuse.engine.horizons import room_within_horizons
 from crowdfuse.engine.store import Store
 from crowdfuse.engine.sweep import FINAL_PASSES, SCHEDULED_PASSES
 
@@ -8,6 +9,15 @@ QUIET_SECONDS = 1.0
 BUSY_SECONDS = 60.0  # a trickle that never goes quiet is still swept this often
 IDLE_WORK = 900_000  # responses times classes times passes in an idle sweep
 SECONDS_A_CELL = 8e-6  # of rest after a sweep, so that idle sweeps take a small share of a core
+
+
+def longest_run(store: Store) -> int:
+    """How many responses can be taken at once without passing a sweep, or chores with work."""
+    head = store.head
+    # Each response may bring a new item and a new worker.
+    carefree = 0 if store.rules[0]["deadline"] else room_within_horizons(store)
+    next_chores = (head["version"] + carefree) // CHORES_EVERY * CHORES_EVERY + CHORES_EVERY
+    return int(min(head["next_sweep"] - head["entries"], next_chores - head["version"]))
 
 
 def sweep_due(store: Store, now: float) -> bool:

@@ -1,6 +1,7 @@
 """Everything that one question holds, and the arrays over it that kernels are given."""
 
 from collections import deque
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from crowdfuse.engine.state import (
 )
 from crowdfuse.errors import SettingsError
 from crowdfuse.features.readings import Readings
+from crowdfuse.jit import Ints
 from crowdfuse.limits import Limits, check_class_count
 from crowdfuse.meanings import meanings_of
 from crowdfuse.outputs import Alert
@@ -148,10 +150,21 @@ class Store:
             self.bind()
         return slot
 
-    def add_items(self, names: list[str]) -> None:
-        self.items.add_all(names)
+    def item_slots(self, names: Sequence[str]) -> Ints:
+        """Adds those that are new."""
+        slots = self.items.slots_of(names)
         if self.tables.items.reserve(len(self.items.names)):
             self.bind()
+        return slots
+
+    def worker_slots(self, names: Sequence[str]) -> Ints:
+        """Adds those that are new."""
+        slots = self.workers.slots_of(names)
+        if self.tables.workers.reserve(len(self.workers.names)):
+            self.bind()
+        for name in self._prior_index.keys() & names if self._prior_index else ():
+            self.tables.workers["prior"][self.workers.slots[name]] = self._prior_index[name]
+        return slots
 
     def add_worker(self, name: str) -> int:
         slot = self.workers.add(name)

@@ -14,12 +14,15 @@ from crowdfuse.jit import Floats
 
 SCHEDULED_PASSES = 2
 FINAL_PASSES = 10
+BUSY_SPACING, IDLE_SPACING = 7 / 8, 1 / 2  # of the window; the rest is swept again
 
 
-def sweep(store: Store, passes: int) -> View:
+def sweep(store: Store, passes: int, busy: bool = False) -> View:
+    """`busy` says that only the count of responses called for it, so that time may be short."""
     state, head, model = store.state, store.head, store.model
-    # Spacing grows with the count until it is half a window: a constant cost a response.
-    spacing = max(1, min(max(head["entries"], FIRST_SWEEP), store.window) // 2)
+    # Spacing grows with the count, up to a share of the window: a constant cost a response.
+    longest = int(store.window * (BUSY_SPACING if busy else IDLE_SPACING))
+    spacing = max(1, min(max(head["entries"], FIRST_SWEEP) // 2, longest))
     staying_from = max(head["window_start"], head["entries"] + spacing - store.window)
     view = gather(store, staying_from)
     window = view.window

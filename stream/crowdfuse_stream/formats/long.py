@@ -1,12 +1,11 @@
 """Tables with a row per response."""
 
-from collections.abc import Callable, Iterator, Sequence
-from operator import itemgetter
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
 
-from crowdfuse.columns import ResponseColumns
+from crowdfuse.columns import ResponseColumns, Texts
 from crowdfuse.errors import InputError
 from crowdfuse.settings import Settings
 from crowdfuse_stream.formats.batch import Batch, Layout, Reading
@@ -66,14 +65,14 @@ class _Rows:
         """The quick way, for a chunk of faultless responses. False if it may not be one."""
         options, count = self._reading.options, len(chunk.rows)
         roles = self._roles.keys() & {"label", "question"} if options.labels_only else self._roles
-        cells = {role: list(map(itemgetter(self._roles[role]), chunk.rows)) for role in roles}
+        cells = {role: _column(chunk, self._roles[role]) for role in roles}
         safe = self._reading.limits.id_bytes // 4  # a character takes up to 4 bytes
         if chunk.longest > safe and any(max(map(len, each)) > safe for each in cells.values()):
             return False
         if not (inputs := self._responses(cells, count)):
             return False
         if "question" in cells:
-            batch.questions = _each_once(lambda c: c.strip() or options.question, cells["question"])
+            batch.questions = _each_once(lambda cell: cell or options.question, cells["question"])
         else:
             batch.questions = [options.question] * count
         batch.inputs, batch.lines, batch.originals = inputs, chunk.lines, list(chunk.rows)
@@ -86,7 +85,7 @@ class _Rows:
             return None
         labels = _each_once(self._label, cells["label"])
         items, workers, ids = (
-            [cell.strip() or None for cell in cells[role]] if role in cells else [None] * count
+            _or_none(cells[role]) if role in cells else [None] * count
             for role in ("item", "worker", "id")
         )
         may_be_blank = not (self._reading.options.labels_only or all(labels))
@@ -121,9 +120,18 @@ class _Rows:
         return record
 
 
-def _each_once(read: Callable[[str], Any], cells: Sequence[str]) -> list[Any]:
+def _column(chunk: Chunk, at: int) -> list[str]:
+    return [row[at].strip() for row in chunk.rows]
+
+
+def _or_none(cells: list[str]) -> Texts:
+    return cells if all(cells) else [cell or None for cell in cells]
+
+
+def _each_once(read: Callable[[str], Any], cells: list[str]) -> list[Any]:
     meanings = {cell: read(cell) for cell in set(cells)}
-    return list(map(meanings.__getitem__, cells))
+    unchanged = all(cell == meaning for cell, meaning in meanings.items())
+    return cells if unchanged else list(map(meanings.__getitem__, cells))
 
 
 def _setting(cell: str) -> object:

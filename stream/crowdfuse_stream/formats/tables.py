@@ -18,7 +18,7 @@ from crowdfuse.text import as_text
 from crowdfuse_stream.formats.decoding import composed
 
 DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-_CHUNK_ROWS = 2048
+_CHUNK_ROWS = 8192
 _SNIFFED_LINES = 30
 _SNIFFED_CHARACTERS = 20_000
 _LONGEST_CELL = 1 << 26  # Zooniverse drawings pass the csv module's own limit
@@ -71,11 +71,13 @@ def _sniff(lines: list[str], name: str, remedy: str) -> str:
 def _delimited_chunks(blocks: Iterator[list[str]], delimiter: str, name: str) -> Iterator[Chunk]:
     block: list[str] = []
     fed = longest_line = 0
+    unquoted = False
 
     def counted_blocks() -> Iterator[list[str]]:
-        nonlocal block, fed, longest_line
+        nonlocal block, fed, longest_line, unquoted
         for block in blocks:
             fed, longest_line = fed + len(block), max(map(len, block), default=0)
+            unquoted = '"' not in "".join(block) and longest_line < _LONGEST_CELL
             yield block
 
     csv.field_size_limit(_LONGEST_CELL)
@@ -90,7 +92,11 @@ def _delimited_chunks(blocks: Iterator[list[str]], delimiter: str, name: str) ->
                 starts.append(done + 1)
                 rows.append(row)
                 done = reader.line_num
-                if done == fed or done > limit:
+                if unquoted:  # so each line is a row, and they can be taken together
+                    rows += islice(reader, max(min(fed, limit) - done, 0))
+                    starts += range(done + 1, reader.line_num + 1)
+                    done = reader.line_num
+                if done == fed or done >= limit:
                     break
             else:
                 more = False

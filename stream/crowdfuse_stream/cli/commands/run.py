@@ -1,5 +1,5 @@
+import atexit
 import gc
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -64,12 +64,12 @@ def run(
     if skip_retired and not (retires or state):
         raise BadParameter("nothing retires; add --retire-at 0.95", param_hint="--skip-retired")
 
-    from crowdfuse_stream.running.closing import closing_lines
-    from crowdfuse_stream.running.job import Job
-    from crowdfuse_stream.running.outlook import WrongGuessError
+    with _rare_collections():
+        from crowdfuse_stream.running.closing import closing_lines
+        from crowdfuse_stream.running.job import Job
+        from crowdfuse_stream.running.outlook import WrongGuessError
 
-    job = Job(file, reading, config, gold, truth, skip_retired)
-    with _tuned_interpreter():
+        job = Job(file, reading, config, gold, truth, skip_retired)
         try:
             summary = _complete(
                 replace(job, may_guess=bool(out and not state)), out, state, updates
@@ -109,11 +109,11 @@ def _complete(job: "Job", out: Path | None, state: Path | None, updates: bool) -
 
 
 @contextmanager
-def _tuned_interpreter() -> Iterator[None]:
-    thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
-    gc.set_threshold(100_000)  # looking for cycles among the rows would double their cost
+def _rare_collections() -> Iterator[None]:
+    thresholds = gc.get_threshold()
+    atexit.register(gc.freeze)  # the last one would go through all of numba, for nothing
+    gc.set_threshold(200_000)  # looking for cycles among the rows would double their cost
     try:
         yield
     finally:
         gc.set_threshold(*thresholds)
-        sys.setswitchinterval(interval)

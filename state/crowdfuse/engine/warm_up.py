@@ -19,11 +19,16 @@ def warm_up(
 ) -> None:
     """`on_compile` is called once, first, if anything has to be compiled.
 
-    Without `serving`, what only requests and features need is left until its first use.
+    Without `serving`, a kernel that is already compiled, or that only requests and features
+    need, is left until its first use.
     """
-    with event.install_listener("numba:compile", _FirstCompile(on_compile)):
+    with event.install_listener("numba:compile", listener := _FirstCompile(on_compile)):
         engine = Engine("warm-up", make_settings({"classes": ["a", "b"], "model": model}))
-        engine.apply(_rehearsal())
+        first, *rest = _rehearsal()
+        engine.apply([first])
+        if not serving and not listener.has_compiled:
+            return
+        engine.apply(rest)
         if serving:
             engine.apply([Item(str(n), {"feature": n % 2}) for n in range(ITEMS + 1)])
         engine.sweep()
@@ -48,11 +53,12 @@ def _rehearsal() -> list[Input]:
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]
     def __init__(self, announce: Callable[[], None]) -> None:
-        self._waiting = [announce]
+        self._announce, self.has_compiled = announce, False
 
     def on_start(self, _: Any) -> None:
-        if self._waiting:
-            self._waiting.pop()()
+        if not self.has_compiled:
+            self.has_compiled = True
+            self._announce()
 
     def on_end(self, _: Any) -> None:
         pass

@@ -1,11 +1,13 @@
 """Tables with a row per response."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import msgspec
 
-from crowdfuse.columns import ResponseColumns, Texts
+from crowdfuse.columns import ResponseColumns
 from crowdfuse.errors import InputError
 from crowdfuse.settings import Settings
 from crowdfuse_stream.formats.batch import Batch, Layout, Reading
@@ -16,6 +18,7 @@ from crowdfuse_stream.formats.header import Headed
 from crowdfuse_stream.formats.tables import Chunk
 
 _OF_A_RESPONSE = {"item", "worker", "label", "question", "time", "id"}
+_MOST_MEANINGS = 8192  # a column; more would not stay in the processor's cache
 _OF_SETTINGS = {"revision", *Settings.__struct_fields__}
 
 
@@ -51,6 +54,9 @@ class _Rows:
         self._roles, self._shares, self._reading = roles, shares, reading
         self._settings = {name: at for at, name in enumerate(header) if name in _OF_SETTINGS}
         self._label, self._time = label_reader(reading), time_reader(reading)
+        readers: dict[str, Callable[[str], Any]] = {"label": self._label, "time": self._time}
+        readers["question"] = lambda cell: cell.strip() or reading.options.question
+        self._meanings = {role: _Meanings(readers.get(role, _name)) for role in roles}
 
     def batches(self, table: Headed) -> Iterator[Batch]:
         roles = self._roles
@@ -65,33 +71,24 @@ class _Rows:
         """The quick way, for a chunk of faultless responses. False if it may not be one."""
         options, count = self._reading.options, len(chunk.rows)
         roles = self._roles.keys() & {"label", "question"} if options.labels_only else self._roles
-        cells = {role: _column(chunk, self._roles[role]) for role in roles}
+        cells = {role: partial(map, itemgetter(self._roles[role]), chunk.rows) for role in roles}
         safe = self._reading.limits.id_bytes // 4  # a character takes up to 4 bytes
-        if chunk.longest > safe and any(max(map(len, each)) > safe for each in cells.values()):
+        if chunk.longest > safe and any(max(map(len, each())) > safe for each in cells.values()):
             return False
-        if not (inputs := self._responses(cells, count)):
-            return False
-        if "question" in cells:
-            batch.questions = _each_once(lambda cell: cell or options.question, cells["question"])
-        else:
-            batch.questions = [options.question] * count
-        batch.inputs, batch.lines, batch.originals = inputs, chunk.lines, list(chunk.rows)
-        return True
-
-    def _responses(self, cells: dict[str, list[str]], count: int) -> ResponseColumns | None:
         try:
-            times = _each_once(self._time, cells["time"]) if "time" in cells else None
+            found = {role: self._meanings[role].of(each()) for role, each in cells.items()}
         except InputError:
-            return None
-        labels = _each_once(self._label, cells["label"])
-        items, workers, ids = (
-            _or_none(cells[role]) if role in cells else [None] * count
-            for role in ("item", "worker", "id")
-        )
-        may_be_blank = not (self._reading.options.labels_only or all(labels))
+            return False
+        blank = [None] * count
+        workers, labels = found.get("worker", blank), found["label"]
+        may_be_blank = not (options.labels_only or all(labels))
         if may_be_blank and (None, None) in zip(labels, workers, strict=True):
-            return None
-        return ResponseColumns(items, workers, labels, times, ids if "id" in cells else None)
+            return False
+        items, times, ids = found.get("item", blank), found.get("time"), found.get("id")
+        batch.inputs = ResponseColumns(items, workers, labels, times, ids)
+        batch.questions = found.get("question") or [options.question] * count
+        batch.lines, batch.originals = chunk.lines, list(chunk.rows)
+        return True
 
     def _add_by_row(self, chunk: Chunk, batch: Batch) -> None:
         for line, row in zip(chunk.lines, chunk.rows, strict=True):
@@ -120,18 +117,24 @@ class _Rows:
         return record
 
 
-def _column(chunk: Chunk, at: int) -> list[str]:
-    return [row[at].strip() for row in chunk.rows]
+class _Meanings(dict[str, Any]):
+    """Reads each text of a column once. Equal cells become one object, which is quick to find."""
+
+    def __init__(self, read: Callable[[str], Any]) -> None:
+        self._read = read
+
+    def __missing__(self, cell: str) -> Any:
+        self[cell] = meaning = self._read(cell)
+        return meaning
+
+    def of(self, cells: Iterator[str]) -> list[Any]:
+        if len(self) > _MOST_MEANINGS:
+            self.clear()
+        return list(map(self.__getitem__, cells))
 
 
-def _or_none(cells: list[str]) -> Texts:
-    return cells if all(cells) else [cell or None for cell in cells]
-
-
-def _each_once(read: Callable[[str], Any], cells: list[str]) -> list[Any]:
-    meanings = {cell: read(cell) for cell in set(cells)}
-    unchanged = all(cell == meaning for cell, meaning in meanings.items())
-    return cells if unchanged else list(map(meanings.__getitem__, cells))
+def _name(cell: str) -> str | None:
+    return cell.strip() or None
 
 
 def _setting(cell: str) -> object:

@@ -3,11 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
 
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?", re.ASCII)
 _PLAIN = re.compile(r'\w[^",\r\n]*')  # needs neither an apostrophe nor quotes
+_ALL_PLAIN = re.compile(rf"{_PLAIN.pattern}+(?:\n{_PLAIN.pattern}+)*+")
 
 
 def escaped(text: str) -> str:
@@ -19,8 +19,11 @@ def unescaped(cell: str) -> str:
     return cell[1:] if escaped(cell[1:]) == cell else cell
 
 
-def text_cells(texts: Iterable[str]) -> list[str]:
+def text_cells(texts: list[str]) -> list[str]:
     """Each as it stands between the commas of a row."""
+    lines = "\n".join(texts)
+    if _ALL_PLAIN.fullmatch(lines) and lines.count("\n") < len(texts):
+        return texts
     is_plain = _PLAIN.fullmatch
     return [text if is_plain(text) else _quoted(escaped(text)) for text in texts]
 

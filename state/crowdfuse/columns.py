@@ -1,8 +1,8 @@
 """Many records as one list a field, where an object each would cost more than the model does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import repeat
-from typing import NamedTuple, Self, overload
+from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,40 @@ from crowdfuse.inputs import Response
 from crowdfuse.outputs import Label, Status
 
 Texts = Sequence[str | None]
+
+
+class Coded(Sequence[Any]):
+    """A column as the values that it has, in order of appearance, and each row's place in them."""
+
+    def __init__(self, values: list[Any], codes: NDArray[np.int32]) -> None:
+        self.values, self.codes = values, codes
+
+    @classmethod
+    def of(cls, cells: Iterable[Hashable]) -> Self:
+        places: dict[Hashable, int] = {}
+        codes = np.fromiter(map(places.setdefault, cells, map(len, repeat(places))), np.int32)
+        return cls(list(places), codes)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.values.__getitem__, self.codes.tolist())
+
+    def __getitem__(self, at: int | slice) -> Any:
+        if isinstance(at, slice):
+            return list(map(self.values.__getitem__, self.codes[at].tolist()))
+        return self.values[self.codes[at]]
+
+
+def values_in(column: Sequence[Any]) -> Sequence[Any]:
+    """Each value of a column, at least once."""
+    return column.values if isinstance(column, Coded) else column
+
+
+def row_by_row(column: Sequence[Any], found: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For each row, what was found for its value among `values_in(column)`."""
+    return found[column.codes] if isinstance(column, Coded) else found
 
 
 class ResponseColumns(Sequence[Response]):
@@ -41,6 +75,10 @@ class ResponseColumns(Sequence[Response]):
             None if ids.count(None) == len(ids) else ids,
         )
 
+    @property
+    def columns(self) -> list[Sequence[Any] | None]:
+        return [self.items, self.workers, self.labels, self.times, self.ids]
+
     def __len__(self) -> int:
         return len(self.items)
 
@@ -55,8 +93,7 @@ class ResponseColumns(Sequence[Response]):
     def __getitem__(self, at: int | slice) -> Response | Self:
         if isinstance(at, slice) and at.indices(len(self)) == (0, len(self), 1):
             return self
-        columns = self.items, self.workers, self.labels, self.times, self.ids
-        parts = [None if column is None else column[at] for column in columns]
+        parts = [None if column is None else column[at] for column in self.columns]
         return (type(self) if isinstance(at, slice) else Response)(*parts)  # type: ignore[arg-type]
 
 

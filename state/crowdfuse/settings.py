@@ -12,6 +12,7 @@ from crowdfuse.errors import InputError, SettingsError
 from crowdfuse.text import as_text
 
 ModelName = Literal["adaptive", "dynibcc", "ibcc", "community", "vote"]
+DEFAULT_MODEL: ModelName = "adaptive"
 Repeats = Literal["first", "last", "all"]
 Count = Annotated[int, Meta(ge=1, le=1_000_000_000)]
 Probability = Annotated[float, Meta(gt=0, le=1)]
@@ -30,7 +31,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     classes: list[str]
     values: list[str] = []  # the response values; by default the classes
     value_map: dict[str, str] = {}  # response value to the class that it votes for
-    model: ModelName = "adaptive"
+    model: ModelName = DEFAULT_MODEL
     prior: Matrix | None = None
     worker_priors: dict[str, Matrix] = {}
     class_prior: dict[str, PseudoCount] | None = None

@@ -1,11 +1,10 @@
 """Turns a run of responses into slots and codes, and hands them to the online step."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from crowdfuse.columns import ResponseColumns
+from crowdfuse.columns import ResponseColumns, row_by_row, values_in
 from crowdfuse.engine.corrections import retract_entry
 from crowdfuse.engine.log import NOT_FOUND
 from crowdfuse.engine.online import take_responses
@@ -13,7 +12,6 @@ from crowdfuse.engine.state import ABSTAINED, DROPPED
 from crowdfuse.engine.store import Store
 from crowdfuse.errors import InputError
 from crowdfuse.inputs import Response
-from crowdfuse.jit import Ints
 from crowdfuse.outputs import Refusal
 from crowdfuse.settings import seconds
 from crowdfuse.text import iso_time
@@ -41,26 +39,27 @@ def apply_responses(
 def _apply_together(store: Store, columns: ResponseColumns, arrivals: Sequence[float]) -> bool:
     """The quick way, unless one of them is to be refused, dropped or looked at more closely."""
     count, ids = len(columns), columns.ids or ()
+    items, workers, labels = map(values_in, (columns.items, columns.workers, columns.labels))
     try:
-        values = _looked_up(store.values.exact, columns.labels)
+        values = np.fromiter(map(store.values.exact.__getitem__, labels), np.int64, len(labels))
     except KeyError:
         return False
-    if not (all(columns.items) and all(columns.workers)):
-        return False
-    if store.barred and not store.barred.isdisjoint(columns.workers):
+    if not (all(items) and all(workers)) or (store.barred and not store.barred.isdisjoint(workers)):
         return False
     if ids and (len({*ids, None}) <= count or not store.ids.numbers.keys().isdisjoint(ids)):
         return False
-    items = store.item_slots(columns.items)  # type: ignore[arg-type]
-    workers = store.worker_slots(columns.workers)  # type: ignore[arg-type]
-    take_responses(store, items, workers, values, np.array(arrivals, np.float64), _NO_SOFT)
+    slots = row_by_row(columns.items, store.item_slots(items))
+    take_responses(
+        store,
+        slots,
+        row_by_row(columns.workers, store.worker_slots(workers)),
+        row_by_row(columns.labels, values),
+        np.array(arrivals, np.float64),
+        _NO_SOFT,
+    )
     if ids:
-        store.ids.extend(ids, items.tolist(), store.settings.id_horizon)  # type: ignore[arg-type]
+        store.ids.extend(ids, slots.tolist(), store.settings.id_horizon)  # type: ignore[arg-type]
     return True
-
-
-def _looked_up(table: dict[str, int], names: Sequence[Any]) -> Ints:
-    return np.fromiter(map(table.__getitem__, names), np.int64, len(names))
 
 
 class _Run:

@@ -8,27 +8,22 @@ from numba.core import event
 from crowdfuse.engine.calibration import FEWEST_GOLD
 from crowdfuse.engine.question import Engine
 from crowdfuse.inputs import Gold, Input, Item, Reopen, Response, Retract
-from crowdfuse.settings import make_settings
+from crowdfuse.settings import DEFAULT_MODEL, make_settings
 from crowdfuse.tasking.suggestions import suggest_workers
 
 ITEMS = 160
 
 
 def warm_up(
-    model: str = "adaptive", on_compile: Callable[[], None] = lambda: None, serving: bool = True
+    model: str = DEFAULT_MODEL, on_compile: Callable[[], None] = lambda: None, serving: bool = True
 ) -> None:
     """`on_compile` is called once, first, if anything has to be compiled.
 
-    Without `serving`, a kernel that is already compiled, or that only requests and features
-    need, is left until its first use.
+    Without `serving`, what only requests and features need is left until its first use.
     """
-    with event.install_listener("numba:compile", listener := _FirstCompile(on_compile)):
+    with event.install_listener("numba:compile", _FirstCompile(on_compile)):
         engine = Engine("warm-up", make_settings({"classes": ["a", "b"], "model": model}))
-        first, *rest = _rehearsal()
-        engine.apply([first])
-        if not serving and not listener.has_compiled:
-            return
-        engine.apply(rest)
+        engine.apply(_rehearsal())
         if serving:
             engine.apply([Item(str(n), {"feature": n % 2}) for n in range(ITEMS + 1)])
         engine.sweep()
@@ -53,12 +48,11 @@ def _rehearsal() -> list[Input]:
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]
     def __init__(self, announce: Callable[[], None]) -> None:
-        self._announce, self.has_compiled = announce, False
+        self._waiting = [announce]
 
     def on_start(self, _: Any) -> None:
-        if not self.has_compiled:
-            self.has_compiled = True
-            self._announce()
+        if self._waiting:
+            self._waiting.pop()()
 
     def on_end(self, _: Any) -> None:
         pass

@@ -22,4 +22,4 @@ def with_progress(source: Source, doing: str, prints_results: bool = False) -> I
         task = bar.add_task(doing, total=source.size)
         for batch in source.batches():
             yield batch
-            bar.update(task, completed=source.position)
+            bar.update(task, completed=source.position())

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Coroutine
 from typing import Any, NoReturn
 
+from crowdfuse.settings import DEFAULT_MODEL
 from crowdfuse_stream.config import Config
 
 log = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ async def warm_models(config: Config, on_compile: Callable[[], None]) -> None:
     from crowdfuse.engine import warm_up
 
     declared = [config.declared(question) for question in (None, *config.questions)]
-    for model in sorted({each.get("model", "adaptive") for each in declared}):
+    for model in sorted({each.get("model", DEFAULT_MODEL) for each in declared}):
         await asyncio.to_thread(warm_up, model, on_compile)
     calm_collector()
 

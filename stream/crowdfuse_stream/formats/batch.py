@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, MutableSequence, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -22,8 +22,8 @@ class Batch:
 
     questions: list[str] = field(default_factory=list)
     inputs: list[Input] | ResponseColumns = field(default_factory=list)
-    lines: list[int] = field(default_factory=list)
-    originals: list[Original] = field(default_factory=list)
+    lines: MutableSequence[int] = field(default_factory=list)
+    originals: MutableSequence[Original] = field(default_factory=list)
     rejected: list[wire.Rejected] = field(default_factory=list)
 
     def add(self, question: str, entry: Input, line: int, original: Original) -> None:
@@ -86,4 +86,15 @@ class Layout:
     """A reader that has recognised its file."""
 
     description: str
+    batches: Iterator[Batch]
+
+
+@dataclass
+class Content:
+    """A file that is being read, in this process or another."""
+
+    reading: Reading
+    description: str
+    size: int | None  # in bytes; None for a stream
+    position: Callable[[], int]
     batches: Iterator[Batch]

@@ -1,13 +1,13 @@
 """Tables with a row per response."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from operator import itemgetter
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from crowdfuse.columns import ResponseColumns
+from crowdfuse.columns import Coded, ResponseColumns
 from crowdfuse.errors import InputError
 from crowdfuse.settings import Settings
 from crowdfuse_stream.formats.batch import Batch, Layout, Reading
@@ -18,7 +18,6 @@ from crowdfuse_stream.formats.header import Headed
 from crowdfuse_stream.formats.tables import Chunk
 
 _OF_A_RESPONSE = {"item", "worker", "label", "question", "time", "id"}
-_MOST_MEANINGS = 8192  # a column; more would not stay in the processor's cache
 _OF_SETTINGS = {"revision", *Settings.__struct_fields__}
 
 
@@ -54,9 +53,6 @@ class _Rows:
         self._roles, self._shares, self._reading = roles, shares, reading
         self._settings = {name: at for at, name in enumerate(header) if name in _OF_SETTINGS}
         self._label, self._time = label_reader(reading), time_reader(reading)
-        readers: dict[str, Callable[[str], Any]] = {"label": self._label, "time": self._time}
-        readers["question"] = lambda cell: cell.strip() or reading.options.question
-        self._meanings = {role: _Meanings(readers.get(role, _name)) for role in roles}
 
     def batches(self, table: Headed) -> Iterator[Batch]:
         roles = self._roles
@@ -71,24 +67,31 @@ class _Rows:
         """The quick way, for a chunk of faultless responses. False if it may not be one."""
         options, count = self._reading.options, len(chunk.rows)
         roles = self._roles.keys() & {"label", "question"} if options.labels_only else self._roles
-        cells = {role: partial(map, itemgetter(self._roles[role]), chunk.rows) for role in roles}
+        columns = {role: Coded.of(map(itemgetter(self._roles[role]), chunk.rows)) for role in roles}
         safe = self._reading.limits.id_bytes // 4  # a character takes up to 4 bytes
-        if chunk.longest > safe and any(max(map(len, each())) > safe for each in cells.values()):
-            return False
-        try:
-            found = {role: self._meanings[role].of(each()) for role, each in cells.items()}
-        except InputError:
-            return False
-        blank = [None] * count
-        workers, labels = found.get("worker", blank), found["label"]
-        may_be_blank = not (options.labels_only or all(labels))
+        for role, column in columns.items():
+            if chunk.longest > safe and max(map(len, column.values)) > safe:
+                return False
+            try:
+                column.values = self._meanings(role, column.values)
+            except InputError:
+                return False
+        blank = Coded([None], np.zeros(count, np.int32))
+        items, workers, labels = (columns.get(role, blank) for role in ("item", "worker", "label"))
+        may_be_blank = not (options.labels_only or all(labels.values))
         if may_be_blank and (None, None) in zip(labels, workers, strict=True):
             return False
-        items, times, ids = found.get("item", blank), found.get("time"), found.get("id")
+        times, ids = columns.get("time"), columns.get("id")
         batch.inputs = ResponseColumns(items, workers, labels, times, ids)
-        batch.questions = found.get("question") or [options.question] * count
+        batch.questions = list(columns.get("question") or [options.question] * count)
         batch.lines, batch.originals = chunk.lines, list(chunk.rows)
         return True
+
+    def _meanings(self, role: str, cells: list[str]) -> list[Any]:
+        if role in ("label", "time"):
+            return list(map(self._label if role == "label" else self._time, cells))
+        if_blank = self._reading.options.question if role == "question" else None
+        return [cell.strip() or if_blank for cell in cells]
 
     def _add_by_row(self, chunk: Chunk, batch: Batch) -> None:
         for line, row in zip(chunk.lines, chunk.rows, strict=True):
@@ -115,26 +118,6 @@ class _Rows:
         if not any(map(record.get, telling)) and not self._reading.options.known_classes:
             raise InputError("the row has no worker and no label; fill or delete it", "bad_row")
         return record
-
-
-class _Meanings(dict[str, Any]):
-    """Reads each text of a column once. Equal cells become one object, which is quick to find."""
-
-    def __init__(self, read: Callable[[str], Any]) -> None:
-        self._read = read
-
-    def __missing__(self, cell: str) -> Any:
-        self[cell] = meaning = self._read(cell)
-        return meaning
-
-    def of(self, cells: Iterator[str]) -> list[Any]:
-        if len(self) > _MOST_MEANINGS:
-            self.clear()
-        return list(map(self.__getitem__, cells))
-
-
-def _name(cell: str) -> str | None:
-    return cell.strip() or None
 
 
 def _setting(cell: str) -> object:

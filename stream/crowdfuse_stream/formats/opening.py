@@ -12,7 +12,7 @@ from typing import BinaryIO, cast
 
 from crowdfuse.errors import InputError
 
-_BLOCK_BYTES = 1 << 17
+_BLOCK_BYTES = 3 << 17
 _SAMPLE_BYTES = 1 << 20
 
 

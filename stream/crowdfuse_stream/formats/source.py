@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 from crowdfuse.errors import InputError
 from crowdfuse.limits import Limits
-from crowdfuse_stream.formats.batch import Batch, Reading, line_of
+from crowdfuse_stream.formats.batch import Batch, Content, Reading, line_of
 from crowdfuse_stream.formats.detection import detect
-from crowdfuse_stream.formats.opening import Opened, open_bytes
+from crowdfuse_stream.formats.opening import open_bytes
 from crowdfuse_stream.formats.options import ReadOptions
 from crowdfuse_stream.wire import Rejected
 
@@ -20,30 +19,22 @@ _HOPELESS = 10_000  # with this many rejections and next to nothing else, why re
 class Source:
     """One pass over a file. It fails if most records do, or under `strict` if any does."""
 
-    def __init__(self, opened: Opened, options: ReadOptions, limits: Limits) -> None:
-        self._opened = opened
-        self._reading = Reading(opened.name, options, limits)
-        self._layout = detect(opened, self._reading)
+    def __init__(self, content: Content) -> None:
+        self._reading, self._batches = content.reading, content.batches
         self._faults: Counter[str] = Counter()
         self._examples: dict[str, Rejected] = {}
-        self.name = opened.name
-        self.size = opened.size  # None for a stream
-        self.description = f"{self.name}: {self._layout.description}" + ", gzip" * opened.zipped
+        self.name, self.description = self._reading.name, content.description
+        self.size, self.position = content.size, content.position
         self.notes = self._reading.notes  # complete once the batches end
         self.offered = self._reading.offered  # by question, the answers that workers could give
         self.accepted = 0
-
-    @property
-    def position(self) -> int:
-        return self._opened.position
 
     @property
     def rejected(self) -> int:
         return self._faults.total()
 
     def batches(self) -> Iterator[Batch]:
-        batches = self._layout.batches
-        for batch in batches if self.size is None else _read_ahead(batches):
+        for batch in self._batches:
             batch.rejected.sort(key=line_of)
             if batch.rejected and self._reading.options.strict:
                 yield batch.before(line_of(batch.rejected[0]))  # an engine may refuse one of these
@@ -78,17 +69,17 @@ class Source:
         self._examples.setdefault(rejected.code, rejected)
 
 
-def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
-    """The next batch is read while kernels, which release the GIL, work on this one."""
-    with ThreadPoolExecutor(1, "reader") as reader:
-        coming = reader.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = reader.submit(next, batches, None)
-            yield batch
-
-
 @contextmanager
 def open_source(path: Path, options: ReadOptions, limits: Limits) -> Iterator[Source]:
     """`-` is standard input."""
+    with open_content(path, options, limits) as content:
+        yield Source(content)
+
+
+@contextmanager
+def open_content(path: Path, options: ReadOptions, limits: Limits) -> Iterator[Content]:
     with open_bytes(path) as opened:
-        yield Source(opened, options, limits)
+        reading = Reading(opened.name, options, limits)
+        layout = detect(opened, reading)
+        description = f"{opened.name}: {layout.description}" + ", gzip" * opened.zipped
+        yield Content(reading, description, opened.size, lambda: opened.position, layout.batches)

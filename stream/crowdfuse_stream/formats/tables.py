@@ -9,7 +9,6 @@ from datetime import date, time, timedelta
 from itertools import chain, islice
 from typing import Any, BinaryIO
 
-import clevercsv
 import msgspec
 from python_calamine import CalamineError, CalamineWorkbook
 
@@ -18,7 +17,7 @@ from crowdfuse.text import as_text
 from crowdfuse_stream.formats.decoding import composed
 
 DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-_CHUNK_ROWS = 8192
+_CHUNK_ROWS = 16384
 _SNIFFED_LINES = 30
 _SNIFFED_CHARACTERS = 20_000
 _LONGEST_CELL = 1 << 26  # Zooniverse drawings pass the csv module's own limit
@@ -51,6 +50,8 @@ def delimited(blocks: Iterator[list[str]], delimiter: str | None, name: str, rem
 
 
 def _sniff(lines: list[str], name: str, remedy: str) -> str:
+    import clevercsv  # slow, and a run that reads in another process never needs it
+
     sample = ""
     for line in islice(filter(str.strip, lines), _SNIFFED_LINES):
         if sample and len(sample) + len(line) > _SNIFFED_CHARACTERS:

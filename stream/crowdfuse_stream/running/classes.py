@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from unicodedata import normalize
 
-from crowdfuse.columns import ResponseColumns
+import numpy as np
+
+from crowdfuse.columns import Coded, ResponseColumns, values_in
 from crowdfuse.errors import InputError
 from crowdfuse.inputs import Gold, Input, Response
 from crowdfuse.limits import Limits
@@ -40,7 +42,7 @@ class Spellings:
 def respell(inputs: Iterable[Input], classes: Spellings, values: Spellings) -> None:
     exact = values.exact
     if isinstance(inputs, ResponseColumns):
-        if not exact.issuperset(inputs.labels):
+        if not exact.issuperset(values_in(inputs.labels)):
             inputs.labels = [label and values.declared(label) for label in inputs.labels]
         return
     for entry in inputs:
@@ -73,7 +75,9 @@ class ClassFinder:
             if not self._wanted(question):
                 continue
             spellings = len(seen)
-            seen.update(filter(None, _labels(inputs)))
+            for label, count in _label_counts(inputs):
+                if label:
+                    seen[label] += count
             news |= len(seen) > spellings
             if len(seen) > _SPELLINGS_A_CLASS * self._limits.classes:
                 raise self._too_many(question, list(seen))
@@ -130,11 +134,11 @@ class ClassFinder:
         )
 
 
-def _labels(inputs: Sequence[Input]) -> Sequence[str | None]:
-    if isinstance(inputs, ResponseColumns):
-        return inputs.labels
+def _label_counts(inputs: Sequence[Input]) -> Iterable[tuple[str | None, int]]:
+    if isinstance(inputs, ResponseColumns) and isinstance(column := inputs.labels, Coded):
+        return zip(column.values, np.bincount(column.codes).tolist(), strict=True)
     labels = [getattr(entry, "label", None) for entry in inputs]
     if None in labels:
         for entry in inputs:
             labels += getattr(entry, "probabilities", None) or ()
-    return labels
+    return Counter(labels).items()

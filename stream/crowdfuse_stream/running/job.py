@@ -1,15 +1,18 @@
 """What `run` was asked to do."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crowdfuse.engine import Engine
 from crowdfuse_stream.config import Config
 from crowdfuse_stream.formats.options import ReadOptions
+from crowdfuse_stream.formats.reader_process import ReaderProcess
+from crowdfuse_stream.formats.source import Source, open_source
 
-if TYPE_CHECKING:  # a run without a state folder need not import the service
+if TYPE_CHECKING:  # both are slow to import
+    from crowdfuse.engine import Engine
     from crowdfuse_stream.embedded.resuming import Resumed
 
 
@@ -23,7 +26,14 @@ class Job:
     skip_retired: bool = False
     state: "Resumed | None" = None
     may_guess: bool = False  # nothing that it gives out counts until its end, so it can start again
+    reader: ReaderProcess | None = None
+
+    def open(self, options: ReadOptions, glance: bool = False) -> AbstractContextManager[Source]:
+        """The file, once; after a `glance` at its start, once more."""
+        if self.reader:
+            return nullcontext(Source(self.reader.content(options, glance)))
+        return open_source(self.file, options, self.config.limits)
 
     @property
-    def resumed(self) -> Mapping[str, Engine]:
+    def resumed(self) -> Mapping[str, "Engine"]:
         return self.state.engines if self.state else {}

@@ -1,12 +1,14 @@
 """A file's questions and classes, which the engines need before its first response."""
 
 from collections.abc import Iterator, Mapping, Set
+from contextlib import suppress
 from dataclasses import replace
 
 from crowdfuse.errors import CrowdfuseError, SettingsError
 from crowdfuse_stream.cli.progress import with_progress
 from crowdfuse_stream.formats.batch import Batch
 from crowdfuse_stream.formats.opening import is_stream
+from crowdfuse_stream.formats.options import ReadOptions
 from crowdfuse_stream.formats.source import Source, open_source
 from crowdfuse_stream.running.classes import ClassFinder
 from crowdfuse_stream.running.job import Job
@@ -40,7 +42,9 @@ class Outlook:
         elif declared and not (job.gold or job.truth):
             config.check()
         else:
-            self._read_ahead()
+            ahead = replace(job.reading, labels_only=True, strict=False)
+            if not (job.may_guess and self._guess(ahead)):
+                self._read_all(ahead)
 
     def checked(self, batches: Iterator[Batch], source: Source) -> Iterator[Batch]:
         """The whole file's batches, as long as they bear a guess out."""
@@ -57,20 +61,26 @@ class Outlook:
         if (self.questions, self.classes) != guess:
             raise WrongGuessError
 
-    def _read_ahead(self) -> None:
-        job, may_guess = self._job, self._job.may_guess
-        ahead = replace(job.reading, labels_only=True, strict=False)
-        with open_source(job.file, ahead, job.config.limits) as source:
+    def _guess(self, ahead: ReadOptions) -> bool:
+        """False if the start of the file is not enough to go by."""
+        with self._job.open(ahead, glance=True) as source:
+            for batch in source.batches():
+                self._finder.see(batch)
+                if source.accepted >= GUESS_AFTER:
+                    break
+            else:
+                self._conclude(source.offered)
+                return True
+        with suppress(CrowdfuseError):  # a setting may name a class that is still to come
+            self._conclude(source.offered)
+            self._guessed = True
+        return self._guessed
+
+    def _read_all(self, ahead: ReadOptions) -> None:
+        self._finder.recount()
+        with open_source(self._job.file, ahead, self._job.config.limits) as source:
             for batch in with_progress(source, "Finding classes"):
                 self._finder.see(batch)
-                if may_guess and source.accepted >= GUESS_AFTER:
-                    try:
-                        self._conclude(source.offered)
-                    except CrowdfuseError:  # a setting may name a class that is still to come
-                        may_guess = False
-                    else:
-                        self._guessed = True
-                        return
         self._conclude(source.offered)
 
     def _conclude(self, offered: Mapping[str, Set[str]]) -> None:

@@ -7,13 +7,14 @@ from crowdfuse.engine import Engine, warm_up
 from crowdfuse.errors import InputError, SettingsError
 from crowdfuse.inputs import Gold, Input, Revise
 from crowdfuse.outputs import Refusal
+from crowdfuse.settings import DEFAULT_MODEL
 from crowdfuse.tasking.thresholds import threshold_warnings
 from crowdfuse_stream.cli.console import counted, note_compiling, say, warn
 from crowdfuse_stream.cli.progress import with_progress
 from crowdfuse_stream.core.drops import between_drops
 from crowdfuse_stream.formats.batch import Batch, line_of
 from crowdfuse_stream.formats.opening import is_stream
-from crowdfuse_stream.formats.source import Source, open_source
+from crowdfuse_stream.formats.source import Source
 from crowdfuse_stream.results.summary import Summary
 from crowdfuse_stream.running.cautions import warnings_about
 from crowdfuse_stream.running.job import Job
@@ -30,9 +31,11 @@ class Run:
         self._config, self._limits = job.config, job.config.limits
         self._gold = read_known(job.gold, job.reading, self._limits)
         self._truth = read_known(job.truth, job.reading, self._limits)
-        self._outlook = Outlook(job, self._gold)
         self._warm: set[str] = set()
         self._on_compile: Callable[[], None] = note_compiling
+        if job.reader and "model" not in job.config.declared(None):
+            self._warm_up(DEFAULT_MODEL)  # while the reader starts
+        self._outlook = Outlook(job, self._gold)
 
     def complete(self) -> Summary:
         job, expected = self._job, self._outlook.questions
@@ -40,7 +43,7 @@ class Run:
         self._truth = self._truth.for_questions(expected, job.reading.question)
         for engine in job.resumed.values():
             self._start(engine)
-        with open_source(job.file, job.reading, self._limits) as source:
+        with job.open(job.reading) as source:
             say(f"Reading {source.description}")
             batches = with_progress(source, "Aggregating", self._output.prints)
             if job.state and not is_stream(job.file):
@@ -112,9 +115,8 @@ class Run:
 
     def _start(self, engine: Engine) -> None:
         question, truth = engine.question, self._truth.labels.get(engine.question, {})
-        for model in {engine.settings.model, *["vote"] * bool(truth)} - self._warm:
-            warm_up(model, self._note_compiling, serving=False)
-            self._warm.add(model)
+        for model in [engine.settings.model, *["vote"] * bool(truth)]:
+            self._warm_up(model)
         for warning in threshold_warnings(engine.settings):
             warn(f"question {question!r}: {warning}")
         run = QuestionRun(engine, self._output, self._limits, truth, self._job.skip_retired)
@@ -125,6 +127,11 @@ class Run:
                 f"{self._gold.name}: item {gold[refusal.index].item!r}: {refusal.reason}"
             )
         self.questions[question] = run
+
+    def _warm_up(self, model: str) -> None:
+        if model not in self._warm:
+            warm_up(model, self._note_compiling, serving=False)
+            self._warm.add(model)
 
     def _note_compiling(self) -> None:
         self._on_compile()

@@ -84,11 +84,15 @@ def run(
 
 
 def _complete(job: "Job", out: Path | None, state: Path | None, updates: bool) -> "Summary":
-    from crowdfuse_stream.results.folder import open_results
-    from crowdfuse_stream.running.output import Output
-    from crowdfuse_stream.running.run import Run
+    from crowdfuse_stream.formats.reader_process import reader_process
 
     with ExitStack() as stack:
+        # First, so that it reads while numba loads.
+        reader = stack.enter_context(reader_process(job.file, job.reading, job.config.limits))
+        from crowdfuse_stream.results.folder import open_results
+        from crowdfuse_stream.running.output import Output
+        from crowdfuse_stream.running.run import Run
+
         resumed = None
         if state:
             from crowdfuse_stream.embedded.resuming import resuming
@@ -97,7 +101,7 @@ def _complete(job: "Job", out: Path | None, state: Path | None, updates: bool) -
         inputs = [job.file, job.gold, job.truth]
         folder = stack.enter_context(open_results(out, inputs)) if out else None
         output = Output(folder, updates, resumed.remember if resumed else None)
-        running = Run(replace(job, state=resumed), output)
+        running = Run(replace(job, state=resumed, reader=reader), output)
         summary = running.complete()
         if folder:
             folder.write_summary(summary)

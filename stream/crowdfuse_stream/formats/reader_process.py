@@ -1,0 +1,85 @@
+"""Reads a long file in a second process, while the first loads the engine and then runs it."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+from crowdfuse.errors import CrowdfuseError, InputError
+from crowdfuse.limits import Limits
+from crowdfuse_stream.formats import frames
+from crowdfuse_stream.formats.batch import Batch, Content, Reading
+from crowdfuse_stream.formats.options import ReadOptions
+
+LONG_FILE_BYTES = 1 << 21
+
+
+class ReaderProcess:
+    def __init__(self, path: Path, limits: Limits, pipe: IO[bytes]) -> None:
+        self._path, self._limits, self._pipe = path, limits, pipe
+        self._glanced: list[bytes] = []
+
+    def content(self, options: ReadOptions, glance: bool = False) -> Content:
+        """From the file's start. Only after a glance, which is kept, can it be read again."""
+        incoming = map(_checked, chain(list(self._glanced), self._read(keep=glance)))
+        latest = next(incoming)
+        reading = Reading(self._path.name, options, self._limits, latest.delimiter)
+
+        def batches() -> Iterator[Batch]:
+            nonlocal latest
+            for latest in chain([latest], incoming):  # noqa: B020
+                reading.notes[:] = latest.notes
+                reading.offered.update(latest.offered)
+                if latest.batch is None:
+                    return
+                yield frames.unpacked(latest.batch)
+
+        size = self._path.stat().st_size
+        return Content(reading, latest.description, size, lambda: latest.position, batches())
+
+    def _read(self, keep: bool) -> Iterator[bytes]:
+        while True:
+            length = int.from_bytes(self._pipe.read(frames.LENGTH_BYTES))
+            if not length or len(body := self._pipe.read(length)) < length:
+                raise CrowdfuseError(
+                    f"the process that was reading {self._path.name} stopped, perhaps for lack "
+                    "of memory; run the command again"
+                )
+            if keep:
+                self._glanced.append(body)
+            yield body
+
+
+@contextmanager
+def reader_process(
+    path: Path, options: ReadOptions, limits: Limits
+) -> Iterator[ReaderProcess | None]:
+    """None where a second process would not pay."""
+    is_long = str(path) != "-" and path.is_file() and path.stat().st_size >= LONG_FILE_BYTES
+    if not is_long or os.cpu_count() == 1:
+        yield None
+        return
+    given = msgspec.json.encode((options, limits), enc_hook=str).decode()
+    # -P keeps the user's folder off the import path; its own session keeps Ctrl-C from it.
+    command = [sys.executable, "-P", "-m", f"{__package__}.reader_main", str(path), given]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, close_fds=False, start_new_session=True
+    ) as process:
+        assert process.stdout
+        try:
+            yield ReaderProcess(path, limits, process.stdout)
+        finally:
+            process.kill()
+
+
+def _checked(body: bytes) -> frames.Frame:
+    frame = frames.decode(body)
+    if frame.error:
+        raise InputError(*frame.error)
+    return frame

@@ -11,6 +11,7 @@ from crowdfuse.inputs import Response
 from crowdfuse.outputs import Label, Status
 
 Texts = Sequence[str | None]
+FEWEST_CODED = 1024  # rows; a shorter slice is quicker as a list
 
 
 class Coded(Sequence[Any]):
@@ -32,9 +33,15 @@ class Coded(Sequence[Any]):
         return map(self.values.__getitem__, self.codes.tolist())
 
     def __getitem__(self, at: int | slice) -> Any:
-        if isinstance(at, slice):
-            return list(map(self.values.__getitem__, self.codes[at].tolist()))
-        return self.values[self.codes[at]]
+        if not isinstance(at, slice):
+            return self.values[self.codes[at]]
+        codes = self.codes[at]
+        if len(codes) < FEWEST_CODED:
+            return list(map(self.values.__getitem__, codes.tolist()))
+        kept = codes[np.sort(np.unique(codes, return_index=True)[1])]
+        places = np.empty(len(self.values), np.int32)
+        places[kept] = np.arange(len(kept))
+        return Coded(list(map(self.values.__getitem__, kept.tolist())), places[codes])
 
 
 def values_in(column: Sequence[Any]) -> Sequence[Any]:

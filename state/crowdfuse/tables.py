@@ -7,6 +7,8 @@ from numpy.typing import DTypeLike
 
 from crowdfuse.jit import Array, Ints
 
+QUICK_GROWTH = range(1 << 14, 1 << 19)  # capacities
+
 
 class Table:
     """Named columns, a row a slot. All zeros is the state of a new slot."""
@@ -27,11 +29,15 @@ class Table:
         """Makes room for `rows` rows, and says whether that replaced the columns."""
         if rows <= self.capacity:
             return False
-        self.capacity = max(rows, 2 * self.capacity)  # untouched rows take no memory
+        self.capacity = self.grown_for(rows)
         for name, old in self.columns.items():
             self.columns[name] = np.zeros((self.capacity, *old.shape[1:]), old.dtype)
             self.columns[name][: len(old)] = old
         return True
+
+    def grown_for(self, rows: int) -> int:
+        """A generous capacity: each growth copies every row, while unused rows take no memory."""
+        return max(rows, self.capacity * (4 if self.capacity in QUICK_GROWTH else 2))
 
     def clear(self, slots: Ints) -> None:
         for column in self.columns.values():

@@ -97,8 +97,10 @@ def _alike(window: Window, by_item: ByItem, sample: int) -> Ints:
         size = window.starts[k + 1] - window.starts[k]
         if not comparable[k]:
             continue
-        others = 0
-        for n in range(window.starts[k], window.starts[k + 1], 1 + (size - 1) // sample):
+        others, most_shared, stride = 0, 0.0, 1 + (size - 1) // sample
+        for n in range(window.starts[k], window.starts[k + 1], stride):
+            if most_shared + 1 + (window.starts[k + 1] - 1 - n) // stride < FEWEST_SHARED:
+                break  # too few responses are left for any pair to share enough
             item, value = window.item[n], window.value[n]
             first = by_item.starts[item]
             end = min(by_item.starts[item + 1], first + MOST_NEIGHBOURS) if value >= 0 else first
@@ -110,6 +112,7 @@ def _alike(window: Window, by_item: ByItem, sample: int) -> Ints:
                     met[others] = other
                     others += 1
                 tally[other, 0] += 1
+                most_shared = max(most_shared, tally[other, 0])
                 tally[other, 1] += window.value[by_item.response[place]] != value
                 tally[other, 2] += 1 - habits[other, value]
         for other in met[:others]:

@@ -11,6 +11,7 @@ from crowdfuse.scoring import TIE_TOLERANCE
 
 STATUSES: tuple[Status, ...] = ("open", "retired", "undecided", "gold")
 REASONS = (None, "threshold", "max_responses", "deadline")
+_STATUSES, _REASONS = np.array(STATUSES, object), np.array(REASONS, object)
 
 
 def current_label(store: Store, item: str) -> Label | None:
@@ -49,7 +50,7 @@ def unseen_label(store: Store, item: str) -> Label:
 
 def current_labels(store: Store, slots: Ints) -> LabelColumns:
     seqs, versions = ([int(store.head[field])] * len(slots) for field in ("seq", "version"))
-    return _columns(store, slots, store.state.items.records[slots], PROBABILITIES, seqs, versions)
+    return _columns(store, slots, store.state.items.records.take(slots), PROBABILITIES, seqs, versions)
 
 
 def collect_published(store: Store) -> list[Label]:
@@ -60,7 +61,7 @@ def collect_published(store: Store) -> list[Label]:
     slots = items.outbox[1 : items.outbox[0] + 1]
     slots = slots[np.lexsort((slots, items.published["version"][slots]))]
     items.pending[slots], items.outbox[0] = False, 0
-    published = items.published[slots]
+    published = items.published.take(slots)
     made = published["seq"].tolist(), published["version"].tolist()
     return _columns(store, slots, published, LAST_PUBLISHED, *made).records()
 
@@ -73,14 +74,14 @@ def _columns(
         store.question,
         classes,
         store.items.names_of(slots),
-        [classes[label] for label in shown["label"].tolist()],
+        np.array(classes, object)[shown["label"]].tolist(),
         store.state.items.vectors[slots, vector],
         shown["responses"].tolist(),
-        [STATUSES[status] for status in shown["status"].tolist()],
+        _STATUSES[shown["status"]].tolist(),
         shown["tie"].tolist(),
         seqs,
         versions,
         shown["abstentions"].tolist(),
-        [REASONS[reason] for reason in shown["reason"].tolist()],
+        _REASONS[shown["reason"]].tolist(),
         shown["contested"].tolist(),
     )

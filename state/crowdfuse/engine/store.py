@@ -183,7 +183,8 @@ class Store:
         log, oldest, end = self.tables.log, self.head["oldest"], self.head["entries"]
         if end - oldest + more <= log.capacity:
             return
-        lap, log.capacity = log.capacity, 1 << int(end - oldest + more - 1).bit_length()
+        lap = log.capacity
+        log.capacity = 1 << (log.grown_for(int(end - oldest + more)) - 1).bit_length()
         turn = min(end, (oldest // lap + 1) * lap)  # neither ring wraps before this, or after it
         for name, old in log.columns.items():
             log.columns[name] = np.zeros((log.capacity, *old.shape[1:]), old.dtype)

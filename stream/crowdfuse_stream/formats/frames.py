@@ -48,7 +48,7 @@ def encode(frame: Frame) -> bytes:
 def frame_of(content: Content, batch: Batch | None) -> Frame:
     reading = content.reading
     known = content.description, reading.delimiter, content.position()
-    return Frame(*known, reading.notes, reading.offered, batch and _packed(batch))
+    return Frame(*known, reading.notes, reading.offered, _packed(batch) if batch else None)
 
 
 def unpacked(packed: _Packed) -> Batch:
@@ -79,7 +79,8 @@ class _Undecoded(UserList[Any]):
 def _packed(batch: Batch) -> _Packed:
     inputs, columns = batch.inputs, []
     if isinstance(inputs, ResponseColumns):
-        inputs, columns = [], [each and _column(each) for each in inputs.columns]
+        columns = [_column(each) if each else None for each in inputs.columns]
+        inputs = []
     lines, originals = (Raw(msgpack.encode(each)) for each in (batch.lines, batch.originals))
     return _Packed(_column(batch.questions), inputs, columns, lines, originals, batch.rejected)
 

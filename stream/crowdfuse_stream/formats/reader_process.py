@@ -69,7 +69,7 @@ def reader_process(
     # -P keeps the user's folder off the import path; its own session keeps Ctrl-C from it.
     command = [sys.executable, "-P", "-m", f"{__package__}.reader_main", str(path), given]
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, close_fds=False, start_new_session=True
+        command, stdout=subprocess.PIPE, close_fds=False, start_new_session=True, pipesize=1 << 20
     ) as process:
         assert process.stdout
         try:

@@ -13,7 +13,7 @@ import numpy as np
 from crowdfuse.columns import LabelColumns
 from crowdfuse.outputs import Label, WorkerProfile
 from crowdfuse_stream.results.cells import escaped, text_cells
-from crowdfuse_stream.results.decimals import decimal, decimals
+from crowdfuse_stream.results.decimals import decimal, decimal_rows
 
 Record = TypeVar("Record", Label, WorkerProfile)
 MOST_CONFUSION_COLUMNS = 1024  # past this, a question gets only its diagonal
@@ -59,16 +59,16 @@ class LabelTable(_Spool):
     def add_columns(self, labels: LabelColumns) -> None:
         self._classes[labels.question] = labels.classes
         index = {name: j for j, name in enumerate(labels.classes)}
-        winners = [index[label] for label in labels.labels]
-        names, shares = text_cells(labels.classes), decimals(labels.probabilities.T)
+        winners = np.fromiter(map(index.__getitem__, labels.labels), np.int64)
+        counts = {count: str(count) for count in set(labels.responses)}
         rows = zip(
             repeat(*text_cells([labels.question])),
             text_cells(labels.items),
-            map(names.__getitem__, winners),
-            shares[winners, np.arange(len(winners))].tolist(),
-            map(str, labels.responses),
+            np.array(text_cells(labels.classes), object)[winners].tolist(),
+            decimal_rows(np.take_along_axis(labels.probabilities, winners[:, None], 1)),
+            map(counts.__getitem__, labels.responses),
             labels.statuses,
-            *shares.tolist(),
+            decimal_rows(labels.probabilities),
         )
         self._keep(labels.question, ("\r\n".join(map(",".join, rows)) + "\r\n").encode())
 

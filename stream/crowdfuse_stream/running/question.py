@@ -89,7 +89,7 @@ class QuestionRun:
             model=engine.settings.model,
             classes=engine.settings.classes,
             counts=counts,
-            items=dict(self._statuses),
+            items=dict(sorted(self._statuses.items())),
             workers=self._workers,
             alerts=self._alerts,
             evaluation=self.scorer.evaluation() if self.scorer else None,
@@ -117,9 +117,10 @@ class QuestionRun:
 
     def _final_labels(self, labels: LabelColumns) -> None:
         self._output.final_labels(labels)
-        self._statuses.update(labels.statuses)
+        for status in set(labels.statuses):
+            self._statuses[status] += labels.statuses.count(status)
         self.example_item = labels.items[0]
-        self.most_responses = max(self.most_responses, *labels.responses)
+        self.most_responses = max(self.most_responses, max(labels.responses))
         if self.scorer:
             self.scorer.see_model(labels.records())
         if self.differences:

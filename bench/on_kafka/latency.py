@@ -19,7 +19,7 @@ from tools.kafka import Broker
 
 RATE = 2000
 EARLIER = 1_000_000  # ten windows
-TIMED = 110_000  # at least two sweeps, which come every half a window
+TIMED = 180_000  # at least two sweeps
 ECHOED = 10_000
 
 

@@ -96,7 +96,7 @@ def run(policy: str, matched: bool, seed: int) -> tuple[list[float], int]:
     return curve, len(pool.fired)
 
 
-def main(data: Path) -> None:
+def main() -> None:
     figure, rows = Figure(figsize=(10, 4), layout="constrained"), []
     panels = figure.subplots(1, len(PRIORS), sharey=True)
     for (prior, matched), axes in zip(PRIORS.items(), panels, strict=True):

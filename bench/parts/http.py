@@ -38,7 +38,7 @@ READS = (
 )
 
 
-def main(data: Path) -> None:
+def main() -> None:
     warm_up()
     columns = [asyncio.run(_measure(items)) for items in SIZES]
     rows = [

@@ -4,7 +4,6 @@
 """
 
 import argparse
-from pathlib import Path
 
 from bench.on_kafka import latency, recovery, stages, throughput
 from bench.on_kafka.rig import running_broker
@@ -19,7 +18,7 @@ MEASUREMENTS = {
 }
 
 
-def main(data: Path | None, names: list[str] | None = None) -> None:
+def main(names: list[str] | None = None) -> None:
     if problem := missing_programs():
         print(problem)
         return
@@ -35,4 +34,4 @@ if __name__ == "__main__":
     asked = parser.parse_args().names
     for unknown in set(asked) - set(MEASUREMENTS):
         parser.error(f"there is no measurement {unknown!r}; choose from {', '.join(MEASUREMENTS)}")
-    main(None, asked)
+    main(asked)

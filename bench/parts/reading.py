@@ -25,7 +25,7 @@ SHORT_HORIZONS = {"CROWDFUSE_ITEM_HORIZON": "50000", "CROWDFUSE_RESPONSE_HORIZON
 FIELDS = ("item", "worker", "label")
 
 
-def main(data: Path) -> None:
+def main() -> None:
     gc.set_threshold(100_000)  # as `run` does
     with tempfile.TemporaryDirectory() as scratch:
         table, lines = Path(scratch, "rows.csv"), Path(scratch, "rows.jsonl")

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 from scipy.special import entr, gammaln, softmax
@@ -25,7 +24,7 @@ OPEN_ITEMS = 100_000
 SMALL_ITEMS, SMALL_WORKERS, SMALL_PROBLEMS = 12, 4, 20
 
 
-def main(data: Path) -> None:
+def main() -> None:
     savings()
     latency()
     agreement()

@@ -50,7 +50,9 @@ def unseen_label(store: Store, item: str) -> Label:
 
 def current_labels(store: Store, slots: Ints) -> LabelColumns:
     seqs, versions = ([int(store.head[field])] * len(slots) for field in ("seq", "version"))
-    return _columns(store, slots, store.state.items.records.take(slots), PROBABILITIES, seqs, versions)
+    return _columns(
+        store, slots, store.state.items.records.take(slots), PROBABILITIES, seqs, versions
+    )
 
 
 def collect_published(store: Store) -> list[Label]:

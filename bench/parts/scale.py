@@ -1,0 +1,50 @@
+"""How the time and memory of `run` grow with responses, classes, workers and questions."""
+
+import csv
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bench.processes import cost_of_run, simulated
+from bench.table import print_table
+from crowdfuse.engine import warm_up
+
+MILLION = 1_000_000
+
+
+def main() -> None:
+    warm_up()
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        usual = simulated(folder, MILLION)
+        base = sorted(cost_of_run(usual) for _ in range(3))[1]
+        labels = usual.with_name("results") / "labels.csv"
+        threaded = labels.read_bytes()
+        cases = [("1M responses", 1, base)]
+        cases.append(("sweeping on one thread", 1, cost_of_run(usual, NUMBA_NUM_THREADS="1")))
+        if labels.read_bytes() != threaded:
+            raise RuntimeError("threads changed the labels")
+        cases += [
+            ("10M responses", 10, cost_of_run(simulated(folder, 10 * MILLION))),
+            ("50 classes", 1, cost_of_run(simulated(folder, MILLION, classes=50))),
+            ("1M workers, 5M responses", 5, cost_of_run(simulated(folder, 5 * MILLION, MILLION))),
+            ("500 questions", 1, cost_of_run(_dealt_out(usual, 500))),
+        ]
+    print_table(
+        ["`run`", "s", "against the first", "µs a response", "MiB"],
+        [
+            [name, s, f"{s / base.seconds:.1f}x", s / millions, round(mebibytes)]
+            for name, millions, (s, _, mebibytes, _) in cases
+        ],
+        digits=1,
+    )
+    print("\n10M responses must be within 12x, and 1,024 MiB.")
+
+
+def _dealt_out(file: Path, questions: int) -> Path:
+    """The same responses, with the items given to the questions in turn."""
+    dealt = file.with_name("questions.csv")
+    with file.open(newline="") as source, dealt.open("w", newline="") as target:
+        rows, table = csv.reader(source), csv.writer(target)
+        table.writerow(["question", *next(rows)])
+        table.writerows([f"q{n // 5 % questions}", *row] for n, row in enumerate(rows))
+    return dealt

@@ -18,7 +18,7 @@ CROWDFUSE = Path(sys.executable).with_name("crowdfuse")
 class Cost(NamedTuple):
     seconds: float
     cpu: float
-    mebibytes: float  # its own peak, plus that of any child
+    mebibytes: float  # its peak, which starts from this process's size, plus that of any child
     output: str
 
 

@@ -14,20 +14,31 @@ from crowdfuse.tasking import advice
 from crowdfuse.workers.steps import ANONYMOUS
 
 STANDARD_ERRORS = 1.96  # of an accuracy's interval
+BATCH_CELLS = 40_000
 
 
 def changed_workers(store: Store, swept: Ints, final: bool) -> Ints:
     """Ends a sweep: returns the workers whose profiles are news, and takes them as published."""
-    watched, centres = store.watch.workers, store.centres
+    watched = store.watch.workers
     alerts = standing_alerts(watched)
     alerted = alerts != watched["published"]
     watched["published"] = alerts
     candidates = alerted.copy()
     candidates[swept] = True
-    if final or refit_due(centres, store.head):
+    if final or refit_due(store.centres, store.head):
         candidates |= _refit_communities(store)
     slots = np.flatnonzero(candidates)
+    return np.concatenate([_publish(store, some, alerted) for some in in_batches(store, slots)])
 
+
+def in_batches(store: Store, slots: Ints) -> list[Ints]:
+    """At least one, each with few enough matrices to stay in the processor's cache."""
+    size = 1 + BATCH_CELLS // store.meanings.correct.size
+    return np.split(slots, range(size, len(slots), size))
+
+
+def _publish(store: Store, slots: Ints, alerted: Array) -> Ints:
+    centres = store.centres
     published, records = store.tables.workers["published"], store.state.workers[slots]
     confusion = _confusion(store.model.confusion_counts(slots))
     accuracy, community = (
@@ -112,13 +123,13 @@ def _refit_communities(store: Store) -> Array:
 
 
 def _confusion(counts: Floats) -> Floats:
-    confusion: Floats = counts / counts.sum(axis=2, keepdims=True)
+    confusion: Floats = counts / np.einsum("kjl->kj", counts)[..., None]  # `sum` is slower
     return confusion
 
 
 def _accuracy(store: Store, confusion: Floats) -> Floats:
     """The sum over classes of share times chance of a right answer."""
-    right = (confusion * store.meanings.correct).sum(axis=2)
+    right = np.einsum("kjl,jl->kj", confusion, store.meanings.correct)
     accuracy: Floats = np.clip(right @ store.state.shares, 0, 1)
     return accuracy
 

@@ -13,7 +13,7 @@ from crowdfuse.columns import LabelColumns, ResponseColumns
 from crowdfuse.engine import corrections, horizons, snapshot
 from crowdfuse.engine.explanation import Explanation, explain
 from crowdfuse.engine.labels import collect_published, current_label, current_labels
-from crowdfuse.engine.profiles import changed_workers, profiles
+from crowdfuse.engine.profiles import changed_workers, in_batches, profiles
 from crowdfuse.engine.publishing import decide_items
 from crowdfuse.engine.responses import apply_responses
 from crowdfuse.engine.schedule import (
@@ -182,7 +182,7 @@ class Engine:
         return None if slot is None else profiles(self.store, np.array([slot]))[0]
 
     def workers(self) -> Iterator[WorkerProfile]:
-        for some in _batches(self.store.workers.held()):
+        for some in in_batches(self.store, self.store.workers.held()):
             yield from profiles(self.store, some)
 
     def explain(self, item: str) -> Explanation | None:

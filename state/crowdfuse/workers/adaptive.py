@@ -8,15 +8,14 @@ from crowdfuse.jit import Floats, Ints
 from crowdfuse.meanings import Meanings
 from crowdfuse.settings import Settings
 from crowdfuse.tables import Tables
+from crowdfuse.workers.discount_counts import current_counts, tilted_prior
 from crowdfuse.workers.discount_filter import (
     FLUID,
-    FLUID_PRIOR,
     NOW,
     START,
     STEADY,
     TRACK,
     DiscountFilters,
-    tilted_priors,
 )
 from crowdfuse.workers.discount_smoother import Workspace, smooth_workers
 from crowdfuse.workers.protocol import ItemPolicy, Window
@@ -73,11 +72,9 @@ class Model:
         over_workers(smooth_part, window)
 
     def confusion_counts(self, workers: Ints) -> Floats:
-        counts = self._workers["adaptive.counts"][workers, NOW, :, :, :-1]
-        tracks = self._workers["adaptive.tracks"][workers, NOW]
-        counts[:, FLUID] /= 1 + tracks["inflation"][:, None, None]
-        counts += self._own_priors(self.filters(), workers)[:, None]
-        return _mixed(counts[:, STEADY], counts[:, FLUID], FLUID_PRIOR + tracks["fluid_shift"])
+        counts = np.empty((len(workers), *self._crowd.shape))
+        current_counts(self.filters(), workers, counts)
+        return counts
 
     def trajectory(self, window: Window, beliefs: Floats, k: int) -> Floats:
         first, end = window.starts[k : k + 2]
@@ -116,16 +113,14 @@ class Model:
         for t in range(1, len(added)):
             forward[t] += decay * forward[t - 1]
             backward[-1 - t] += decay * backward[-t]
-        prior = self._own_priors(filters, slot)
-        steady = prior + filters.counts[:, NOW, STEADY, :, :-1]
-        counts = _mixed(steady, prior + forward + backward - added, space.fluid)
-        matrices: Floats = counts / counts.sum(axis=2, keepdims=True)
+        prior = np.empty(self._crowd.shape)
+        tilted_prior(filters, 0, prior)
+        steady, fluid = (
+            (prior + counts) / (prior + counts).sum(axis=2, keepdims=True)
+            for counts in (filters.counts[:, NOW, STEADY, :, :-1], forward + backward - added)
+        )
+        matrices: Floats = steady + space.fluid[:, None, None] * (fluid - steady)
         return matrices
-
-    def _own_priors(self, filters: DiscountFilters, workers: Ints) -> Floats:
-        priors = np.empty((len(workers), *self._crowd.shape))
-        tilted_priors(filters, workers, priors)
-        return priors
 
     def _blend_priors(self) -> None:
         priors = self._meanings.priors.copy()
@@ -135,12 +130,3 @@ class Model:
         priors[0] = strength[0] * (fixed + CROWD_SHARE * (crowd - fixed))
         right = (priors * self._meanings.correct).sum(axis=2, keepdims=True) / strength
         self._priors[:] = np.concatenate([priors, strength, right], axis=2)
-
-
-def _mixed(steady: Floats, fluid: Floats, fluid_weight: Floats) -> Floats:
-    """One Dirichlet a row with the mixture's mean, and about its variance."""
-    weight = fluid_weight[:, None, None]
-    steady_size, fluid_size = steady.sum(axis=2, keepdims=True), fluid.sum(axis=2, keepdims=True)
-    mean = (1 - weight) * steady / steady_size + weight * fluid / fluid_size
-    counts: Floats = mean / ((1 - weight) / steady_size + weight / fluid_size)
-    return counts

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdfuse.jit import Array, Floats, Ints, inline, kernel
+from crowdfuse.jit import Array, Floats, Ints, inline
 from crowdfuse.workers.steps import (
     SOFT,
     condition,
@@ -183,18 +183,6 @@ def clear(filters: DiscountFilters, worker: int) -> None:
     track = filters.tracks[worker, NOW]
     track["inflation"] = track["fluid_shift"] = 0.0
     track["answered"] = track["right"] = track["expected"] = 0.0
-
-
-@kernel
-def tilted_priors(filters: DiscountFilters, workers: Ints, priors: Floats) -> None:
-    """Writes each worker's own prior, (workers, classes, values)."""
-    for k in range(len(workers)):
-        prior = filters.priors[filters.prior_index[workers[k]]]
-        odds = current_odds(filters, workers[k])
-        for j in range(priors.shape[1]):
-            for value in range(priors.shape[2]):
-                is_right = filters.votes_for[value] == j
-                priors[k, j, value] = prior_count(prior, j, value, is_right, odds)
 
 
 def _predict(filters: DiscountFilters, worker: int, value: int, likelihood: Floats) -> None:

@@ -25,10 +25,10 @@ def text_cells(texts: list[str]) -> list[str]:
     if _ALL_PLAIN.fullmatch(lines) and lines.count("\n") < len(texts):
         return texts
     is_plain = _PLAIN.fullmatch
-    return [text if is_plain(text) else _quoted(escaped(text)) for text in texts]
+    return [text if is_plain(text) else quoted(escaped(text)) for text in texts]
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     row = io.StringIO()
-    csv.writer(row).writerow([text])
-    return row.getvalue().removesuffix("\r\n")
+    csv.writer(row).writerow([text, ""])  # alone, an empty cell would get quotes
+    return row.getvalue().removesuffix(",\r\n")

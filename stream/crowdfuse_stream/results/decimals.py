@@ -6,13 +6,9 @@ from numpy.typing import NDArray
 _PLACES = 8
 
 
-def decimal(number: float) -> str:
-    return f"{number:.{_PLACES}f}"
-
-
-def decimal_rows(probabilities: NDArray[np.float64]) -> list[str]:
-    """Each row's `decimal`s with commas between, several times as fast."""
-    left = np.rint(probabilities * 10**_PLACES).astype(np.uint32)
+def decimal_rows(numbers: NDArray[np.float64]) -> list[str]:
+    """Each row with commas between. For numbers from 0 to 9, it is far quicker than `format`."""
+    left = np.rint(numbers * 10**_PLACES).astype(np.uint32)
     characters = np.full((*left.shape, _PLACES + 3), ord("."), np.uint8)
     for place in [*range(_PLACES + 1, 1, -1), 0]:
         tens = left // 10

@@ -1,5 +1,6 @@
 """One question in a run: its engine, and the engines that it is compared with."""
 
+from array import array
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
@@ -140,7 +141,9 @@ class QuestionRun:
         return Savings(saved, saved / max(1, would_count), len(self.differences.found))
 
 
-def _arrivals(inputs: Sequence[Input]) -> list[float]:
+def _arrivals(inputs: Sequence[Input]) -> Sequence[float]:
     if not isinstance(inputs, ResponseColumns):
         return [getattr(entry, "time", None) or 0.0 for entry in inputs]
-    return [time or 0.0 for time in inputs.times] if inputs.times else [0.0] * len(inputs)
+    if inputs.times is None:
+        return array("d", [0.0]) * len(inputs)  # numpy takes it without looking at each
+    return [time or 0.0 for time in inputs.times]

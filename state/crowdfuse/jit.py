@@ -10,8 +10,11 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import xxhash
+from llvmlite import ir
+from numba.core import cgutils
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -19,6 +22,7 @@ Ints = NDArray[np.int64]
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_CACHE_LINE, _MOST_PREFETCHED = 64, 512  # bytes
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(r"^from crowdfuse\.([\w.]+) import", re.MULTILINE)
 
@@ -56,6 +60,31 @@ def entry_point(kernel: Function, *examples: object) -> Function:
     if numba.config.DISABLE_JIT:
         return kernel
     return cast(Function, cast(Any, kernel).compile(tuple(map(numba.typeof, examples))))
+
+
+def prefetch(array: Array, row: int) -> None:
+    """In a kernel, asks the processor for the start of a row that will soon be needed."""
+
+
+def _prefetch_row(array: Array, row: int) -> None:
+    start = array.ctypes.data + row * array.strides[0]
+    for offset in range(0, min(array.strides[0], _MOST_PREFETCHED), _CACHE_LINE):
+        _prefetch_line(start + offset)
+
+
+overload(prefetch, jit_options=INLINE_OPTIONS, strict=False)(lambda *_: _prefetch_row)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch_line(_: Any, address: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        # For a read of data, into every level of the cache.
+        builder.call(hint, [pointer, *map(cgutils.int32_t, (0, 3, 1))])
+
+    return numba.void(numba.int64), generate
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from crowdfuse.engine.state import ABSTAINED, ECHO, EVIDENCE, VOTES, WITHDRAWN, Log, State
-from crowdfuse.jit import Array, inline, kernel
+from crowdfuse.jit import Array, inline, kernel, prefetch
 from crowdfuse.workers.steps import ANONYMOUS, soft_row, value_range, value_weight
 
 NOT_FOUND = -1
@@ -18,6 +18,11 @@ def row_of(log: Log, number: int) -> int:
 def _bucket(log: Log, item: int, worker: int) -> int:
     mixed = (np.int64(item) * 0x9E3779B1 + np.int64(worker)) * 0x2545F4914F6CDD1D
     return int((mixed >> 31) & (len(log.buckets) - 1))
+
+
+@inline
+def expect_entry(log: Log, item: int, worker: int) -> None:
+    prefetch(log.buckets, _bucket(log, item, worker))
 
 
 @inline

@@ -12,6 +12,7 @@ from crowdfuse.engine.log import (
     NOT_FOUND,
     append,
     earlier_on_item,
+    expect_entry,
     find_copy,
     find_response,
     row_of,
@@ -34,7 +35,7 @@ from crowdfuse.engine.state import (
     State,
 )
 from crowdfuse.engine.store import Store
-from crowdfuse.jit import Array, Floats, Ints, entry_point, inline, kernel
+from crowdfuse.jit import Array, Floats, Ints, entry_point, inline, kernel, prefetch
 from crowdfuse.workers.steps import (
     ANONYMOUS,
     SOFT,
@@ -44,6 +45,7 @@ from crowdfuse.workers.steps import (
     soft_row,
 )
 
+LOOK_AHEAD = 2  # responses; about the time that main memory takes to answer
 _ENTRY_POINTS: dict[type, Callable[..., tuple[int, int, bool]]] = {}  # by the model's filters
 
 
@@ -88,6 +90,8 @@ def _take_until_alarm(
     head, shared = state.head[0], watch.shared[0]
     for n in range(done, len(arrivals)):
         item, worker, value = items[n], workers[n], values[n]
+        if n + LOOK_AHEAD < len(arrivals):
+            _expect(state, filters, watch, items[n + LOOK_AHEAD], workers[n + LOOK_AHEAD])
         head["version"] += 1
         now = max(head["clock"], arrivals[n])
         if shared["silent_after"]:
@@ -103,6 +107,17 @@ def _take_until_alarm(
         if shared["suspect"] or (checks_silence and 0 < shared["next_silence"] < now):
             return n + 1, softs, True
     return len(arrivals), softs, False
+
+
+@inline
+def _expect(state: State, filters: Any, watch: Watch, item: int, worker: int) -> None:
+    expect_entry(state.log, item, worker)
+    prefetch(state.workers, worker)
+    prefetch(filters[0], worker)
+    prefetch(filters[1], worker)
+    prefetch(watch.workers, worker)
+    prefetch(watch.habits, worker)
+    prefetch(watch.suspicions, worker)
 
 
 @inline

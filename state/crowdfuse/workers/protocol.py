@@ -44,7 +44,7 @@ class WorkerModel(Protocol):
     def __init__(self, settings: Settings, meanings: Meanings, tables: Tables) -> None: ...
 
     def filters(self) -> Any:
-        """The NamedTuple of arrays that the online steps work on."""
+        """The NamedTuple that the online steps work on. It starts with two arrays by worker."""
 
     def crowd_step(self, window: Window, beliefs: Floats) -> None:
         """Learns what the workers share, before each pass."""

@@ -4,6 +4,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -79,22 +80,28 @@ def fresh_labels(rows: list[tuple[str, str, str]]) -> None:
     frame = pd.DataFrame(rows, columns=["task", "worker", "label"])
     ends = range(FRESH_EVERY, len(rows) + 1, FRESH_EVERY)
 
-    def stream() -> None:
+    def stream(profiles: bool) -> None:
         engine = Engine("speed", make_settings({"classes": CLASSES}))
+        engine.publishes_workers = profiles
         for end in ends:
             engine.apply(responses[end - FRESH_EVERY : end])
             engine.pop_labels()
+            engine.pop_workers()
 
     def refit() -> None:
         for end in ends:
             DawidSkene().fit_predict_proba(frame[:end])
 
-    ours = median(_seconds(stream) for _ in range(TIMES))
+    ours = {
+        name: median(_seconds(partial(stream, profiles)) for _ in range(TIMES))
+        for name, profiles in (("the engine", False), ("publishing worker profiles too", True))
+    }
     with warnings.catch_warnings(action="ignore"):
         theirs = _seconds(refit)
+    table = [[name, seconds, f"{theirs / seconds:.0f}x"] for name, seconds in ours.items()]
     print_table(
         ["labels after every 1,000 of 100,000 responses", "s", "ratio; must reach 100x"],
-        [["the engine", ours, ""], ["refitting `DawidSkene`", theirs, f"{theirs / ours:.0f}x"]],
+        [*table, ["refitting `DawidSkene`", theirs, ""]],
         digits=2,
     )
 

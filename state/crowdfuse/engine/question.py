@@ -69,6 +69,7 @@ class Engine:
         self.store = store
         self.question = store.question
         self.publishes = True  # turn off if labels and workers are never popped
+        self.publishes_workers = True  # turn off if only labels are
         self.on_forget: Callable[[LabelColumns], None] | None = None
         self.on_forget_workers: Callable[[list[WorkerProfile]], None] | None = None
         self.around_sweep: Callable[[], AbstractContextManager[object]] = nullcontext  # to time it
@@ -285,7 +286,7 @@ class Engine:
         with self.around_sweep():
             view = sweep(self.store, passes, busy)
         changed = changed_workers(self.store, view.window.workers, final)
-        if self.publishes:
+        if self.publishes and self.publishes_workers:
             for profile in profiles(self.store, changed):
                 self._workers[profile.worker] = profile
 

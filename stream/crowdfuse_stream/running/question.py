@@ -51,6 +51,7 @@ class QuestionRun:
             self._add_rival(unskipped, self.differences.see_full)
 
         engine.skip_retired, engine.publishes = skip_retired, output.wants_updates
+        engine.publishes_workers = False
         engine.on_forget, engine.on_forget_workers = self._final_labels, self._final_workers
 
     def apply(self, inputs: Sequence[Input]) -> list[Refusal]:
@@ -111,7 +112,6 @@ class QuestionRun:
     def _publish(self) -> None:
         if self._output.wants_updates:
             self._output.updates(self.engine.pop_labels())
-            self.engine.pop_workers()
         if alerts := self.engine.pop_alerts():
             self._alerts += len(alerts)
             self._output.alerts(alerts)

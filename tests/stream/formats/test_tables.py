@@ -86,7 +86,7 @@ def test_options_name_other_columns(file):
         ('item,worker,label\na,b,c\nd,e,"f\ng,h,i\n', "answers:3: a quote is out of place"),
         ("item,worker,label,time\na,b,c,01/02/2026\n", "answers:2: .*01/02/2026.*--time-format"),
         ('[\n{"item": 1},\n]', "answers:3: .*trailing comma"),
-        (gzip.compress(CLEAN.encode())[:-12], "unfinished gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "unfinished gzip"),
         (b"PK\x03\x04 and no more", "not a workbook"),
     ],
 )

@@ -21,7 +21,7 @@ def current_label(store: Store, item: str) -> Label | None:
     items = store.state.items
     # The fields that a label shows are the last of an item's record.
     *_, responses, abstentions, label, status, reason, contested, tie = items.records.item(slot)
-    classes, (seq, version, *_) = store.classes.names, store.head.item()
+    classes = store.classes.names
     return Label(
         store.question,
         item,
@@ -30,8 +30,8 @@ def current_label(store: Store, item: str) -> Label | None:
         responses,
         STATUSES[status],
         tie,
-        seq,
-        version,
+        store.plain_head.seq,
+        store.plain_head.version,
         abstentions,
         REASONS[reason],
         contested,

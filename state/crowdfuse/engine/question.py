@@ -274,10 +274,10 @@ class Engine:
         decide_items(store.state, store.items.held())
 
     def _after_input(self) -> None:
-        head = self.store.head
-        if head["entries"] >= head["next_sweep"]:
+        head = self.store.plain_head
+        if head.entries >= head.next_sweep:
             self._sweep(SCHEDULED_PASSES, busy=True)
-        if head["version"] % CHORES_EVERY == 0:
+        if head.version % CHORES_EVERY == 0:
             self._expire()
             self._forget()
 

@@ -36,6 +36,7 @@ from crowdfuse.workers import model_class
 
 FIRST_SWEEP = 50
 UNPOPPED_ALERTS = 100_000  # past this the oldest are dropped
+_PLAIN_HEAD: Any = np.ctypeslib.as_ctypes_type(HEAD)  # type: ignore[arg-type]
 
 
 class Store:
@@ -68,6 +69,8 @@ class Store:
         tables.log.add("likelihood", (classes,), np.float32)
         self.features = Readings(tables.items, classes)
         self.head = tables.shared["head"][0]
+        # The same bytes as plain numbers, for what is read at every response: numpy's are slow.
+        self.plain_head = _PLAIN_HEAD.from_buffer(tables.shared["head"])
         self.head["next_sweep"] = min(FIRST_SWEEP, settings.window or 1)
         counts = np.array([(settings.class_prior or {}).get(name, 1) for name in settings.classes])
         tables.shared["shares"][0] = counts / counts.sum()
@@ -180,11 +183,11 @@ class Store:
             self.bind()
 
     def reserve_log(self, more: int) -> None:
-        log, oldest, end = self.tables.log, self.head["oldest"], self.head["entries"]
+        log, oldest, end = self.tables.log, self.plain_head.oldest, self.plain_head.entries
         if end - oldest + more <= log.capacity:
             return
         lap = log.capacity
-        log.capacity = 1 << (log.grown_for(int(end - oldest + more)) - 1).bit_length()
+        log.capacity = 1 << (log.grown_for(end - oldest + more) - 1).bit_length()
         turn = min(end, (oldest // lap + 1) * lap)  # neither ring wraps before this, or after it
         for name, old in log.columns.items():
             log.columns[name] = np.zeros((log.capacity, *old.shape[1:]), old.dtype)

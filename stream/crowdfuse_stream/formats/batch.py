@@ -41,10 +41,14 @@ class Batch:
                 earlier.add(*row)
         return earlier
 
+    def is_of_one_question(self) -> bool:
+        names = self.questions
+        return bool(names) and names.count(names[0]) == len(names)
+
     @cached_property
     def by_question(self) -> dict[str, tuple[Sequence[int], Sequence[Input]]]:
         """Each question's inputs in order, after their positions in the batch."""
-        if self.questions and self.questions.count(self.questions[0]) == len(self.questions):
+        if self.is_of_one_question():
             return {self.questions[0]: (range(len(self.inputs)), self.inputs)}
         positions: dict[str, list[int]] = {}
         for index, question in enumerate(self.questions):

@@ -82,11 +82,12 @@ def _packed(batch: Batch) -> _Packed:
         columns = [_column(each) if each else None for each in inputs.columns]
         inputs = []
     lines, originals = (Raw(msgpack.encode(each)) for each in (batch.lines, batch.originals))
-    return _Packed(_questions(batch.questions), inputs, columns, lines, originals, batch.rejected)
+    return _Packed(_questions(batch), inputs, columns, lines, originals, batch.rejected)
 
 
-def _questions(names: list[str]) -> _Column:
-    if names and names.count(names[0]) == len(names):
+def _questions(batch: Batch) -> _Column:
+    names = batch.questions
+    if batch.is_of_one_question():
         return names[:1], bytes(np.zeros(len(names), np.int32))
     return _column(names)
 

@@ -7,6 +7,7 @@ from crowdfuse.jit import Array, inline, kernel, prefetch
 from crowdfuse.workers.steps import ANONYMOUS, soft_row, value_range, value_weight
 
 NOT_FOUND = -1
+_INDEX_AHEAD = 32  # entries; about the time that main memory takes to answer
 
 
 @inline
@@ -45,6 +46,8 @@ def _distance(log: Log, number: int, link: int) -> int:
 @kernel
 def index_entries(log: Log, oldest: int, end: int) -> None:
     for number in range(oldest, end):
+        later = log.entries[row_of(log, number + _INDEX_AHEAD)]
+        expect_entry(log, later["item"], later["worker"])
         _index(log, number)
 
 

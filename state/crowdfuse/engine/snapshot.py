@@ -6,6 +6,7 @@ adds a column or a field reads older rows as they are: what is missing starts at
 """
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -25,6 +26,7 @@ from crowdfuse.settings import make_settings
 FORMAT = 1
 BLOCK_BYTES = 64 * 1024
 BLOCK_NAMES = 4096
+_TOUCHED_BYTES = 4 * 1024 * 1024  # a smaller column is not worth a thread
 
 
 class _Column(Struct, array_like=True):
@@ -151,25 +153,37 @@ def _restore(head: _Head, rows: Mapping[str, bytes], limits: Limits) -> Store:
     if any(column.name == "soft" for column in head.tables["log"].columns):
         store.allow_soft()
     store.features.restore(rows)
-    for name, table in store.tables._asdict().items():
-        layout = head.tables[name]
+    tables = [(name, table, head.tables[name]) for name, table in store.tables._asdict().items()]
+    for name, table, layout in tables:
         count = layout.end - layout.start
         table.reserve(1 << max(count, table.capacity).bit_length() if name == "log" else count)
+    # Getting fresh memory from the system can take as long as the names do, and needs no GIL.
+    used = [table[c.name][: layout.end] for _, table, layout in tables for c in layout.columns]
+    with ThreadPoolExecutor(1) as beside:
+        beside.map(_touch, [column for column in used if column.nbytes > _TOUCHED_BYTES])
+        _restore_names(store, head, rows)
+    for name, table, layout in tables:
         for column in layout.columns:
             _fill(table[column.name], rows, f"{name}/{column.name}", layout, column)
-    store.items = Registry(_names(rows, "names/items", head.tables["items"].end))
-    store.workers = Registry(_names(rows, "names/workers", head.tables["workers"].end), reserved=1)
-
-    store.ids.total = head.ids
-    for index in sorted(int(key.removeprefix("ids/")) for key in rows if key.startswith("ids/")):
-        ids = msgpack.decode(rows[f"ids/{index}"], type=_Ids)
-        store.ids.blocks[index] = ids.names
-        store.ids.numbers.update(zip(ids.names, ids.numbers, strict=True))
     barred = np.flatnonzero(store.tables.workers["record"]["barred"])
     store.barred = set(store.workers.names_of(barred))
     store.configure(settings)
     store.reindex()
     return store
+
+
+def _touch(column: Array) -> None:
+    _raw(column)[:, 0] = 0
+
+
+def _restore_names(store: Store, head: _Head, rows: Mapping[str, bytes]) -> None:
+    store.items = Registry(_names(rows, "names/items", head.tables["items"].end))
+    store.workers = Registry(_names(rows, "names/workers", head.tables["workers"].end), reserved=1)
+    store.ids.total = head.ids
+    for index in sorted(int(key.removeprefix("ids/")) for key in rows if key.startswith("ids/")):
+        ids = msgpack.decode(rows[f"ids/{index}"], type=_Ids)
+        store.ids.blocks[index] = ids.names
+        store.ids.numbers.update(zip(ids.names, ids.numbers, strict=True))
 
 
 def _fill(

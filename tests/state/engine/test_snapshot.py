@@ -31,6 +31,14 @@ def test_a_log_that_has_wrapped_around_is_restored():
     assert dict(restored.rows()) == dict(engine.rows())
 
 
+def test_columns_large_enough_to_be_touched_first_are_restored():
+    engine = answered(200_000)
+    records = engine.store.tables.items["record"][:200_000]
+    assert records.nbytes > snapshot._TOUCHED_BYTES
+    rows = dict(engine.rows())
+    assert dict(Engine.from_rows(rows).rows()) == rows
+
+
 def test_what_lies_between_fields_is_not_stored():
     engine = answered(10)
     before, records = dict(engine.rows()), engine.store.tables.items["record"]

@@ -11,11 +11,12 @@ import msgspec
 from msgspec import Struct
 
 from crowdfuse.checkpoints import Groups
-from crowdfuse.checkpoints.manifest import Envelope, NewerFormatError
+from crowdfuse.checkpoints.manifest import Envelope
 from crowdfuse.errors import InputError, StateError
 from crowdfuse.outputs import Alert
+from crowdfuse.stored_format import NewerFormatError
 
-_ENVELOPE = Envelope(b"CFSV", 1, "saved state")
+_ENVELOPE = Envelope(b"CFSV", "saved state")
 
 
 class Saved(Struct):

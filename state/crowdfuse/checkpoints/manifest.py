@@ -8,34 +8,26 @@ from xxhash import xxh3_64_intdigest
 
 from crowdfuse.checkpoints.tree import Ref
 from crowdfuse.errors import StateError
+from crowdfuse.stored_format import FORMAT, require_readable
 
 _HEADER = struct.Struct(">4sHQ")  # magic, format version, checksum of the body
-
-
-class NewerFormatError(StateError):
-    """Stored bytes that only a later release can read."""
 
 
 class Envelope:
     """Puts a magic number, a format version and a checksum before a body."""
 
-    def __init__(self, magic: bytes, version: int, what: str) -> None:
-        self.magic, self._version, self._what = magic, version, what
+    def __init__(self, magic: bytes, what: str) -> None:
+        self.magic, self._what = magic, what
 
     def seal(self, body: bytes) -> bytes:
-        checksum = xxh3_64_intdigest(body, self._version)
-        return _HEADER.pack(self.magic, self._version, checksum) + body
+        return _HEADER.pack(self.magic, FORMAT, xxh3_64_intdigest(body, FORMAT)) + body
 
     def open(self, sealed: bytes) -> bytes:
         if len(sealed) < _HEADER.size or not sealed.startswith(self.magic):
             raise StateError(f"a {self._what} is damaged: its header is missing")
         _, version, checksum = _HEADER.unpack_from(sealed)
         body = sealed[_HEADER.size :]
-        if version > self._version:
-            raise NewerFormatError(
-                f"a {self._what} has format {version}, and this release reads up to "
-                f"{self._version}; upgrade crowdfuse"
-            )
+        require_readable(version, f"a {self._what}")
         if xxh3_64_intdigest(body, version) != checksum:
             raise StateError(f"a {self._what} is damaged: its checksum does not match")
         return body
@@ -49,7 +41,7 @@ class Manifest(Struct, frozen=True):
     root: Ref
 
 
-ENVELOPE = Envelope(b"CFMF", 1, "checkpoint manifest")
+ENVELOPE = Envelope(b"CFMF", "checkpoint manifest")
 KEY_PREFIX = "manifest@"
 
 

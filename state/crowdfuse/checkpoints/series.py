@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from crowdfuse.checkpoints import manifest as manifests
 from crowdfuse.checkpoints import tree
-from crowdfuse.checkpoints.manifest import Manifest, NewerFormatError
+from crowdfuse.checkpoints.manifest import Manifest
 from crowdfuse.errors import StateError
+from crowdfuse.stored_format import NewerFormatError
 
 Groups = dict[str, dict[str, bytes]]  # rows by group (a question), then by name
 Changes = Mapping[str, tree.Rows | None]  # None: as it was last time

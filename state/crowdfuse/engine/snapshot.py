@@ -22,8 +22,8 @@ from crowdfuse.errors import StateError
 from crowdfuse.jit import Array
 from crowdfuse.limits import Limits
 from crowdfuse.settings import make_settings
+from crowdfuse.stored_format import FORMAT, require_readable
 
-FORMAT = 1
 BLOCK_BYTES = 64 * 1024
 BLOCK_NAMES = 4096
 _TOUCHED_BYTES = 4 * 1024 * 1024  # a smaller column is not worth a thread
@@ -97,11 +97,7 @@ def row_views(store: Store) -> Iterator[tuple[str, bytes | memoryview]]:
 def from_rows(rows: Mapping[str, bytes], limits: Limits) -> Store:
     try:
         found = msgpack.decode(rows["head"], type=_Versioned).format
-        if found > FORMAT:
-            raise StateError(
-                f"the state has format {found}, and this release reads up to {FORMAT}; "
-                "upgrade crowdfuse"
-            )
+        require_readable(found, "the state")
         return _restore(msgpack.decode(rows["head"], type=_Head), rows, limits)
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise StateError(f"the state is damaged ({error}); restore it from a backup") from error

@@ -6,7 +6,7 @@ from msgspec import Struct
 from crowdfuse.checkpoints.manifest import Envelope
 from crowdfuse.inputs import Input, Tick
 
-ENVELOPE = Envelope(b"CFJR", 1, "journal record")
+ENVELOPE = Envelope(b"CFJR", "journal record")
 
 
 class Source(Struct, frozen=True, array_like=True):

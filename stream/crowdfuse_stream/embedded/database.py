@@ -11,9 +11,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crowdfuse.checkpoints import Checkpoint
-from crowdfuse.checkpoints.manifest import Envelope, NewerFormatError
+from crowdfuse.checkpoints.manifest import Envelope
 from crowdfuse.errors import StateError
 from crowdfuse.saved import replacing
+from crowdfuse.stored_format import FORMAT, NewerFormatError, require_readable
 from crowdfuse_stream.core import journal
 from crowdfuse_stream.embedded.folder import (
     DATABASE,
@@ -24,9 +25,8 @@ from crowdfuse_stream.embedded.folder import (
     write_receipt,
 )
 
-FORMAT = 1
 _BATCH_BYTES = 512 * 1024
-_HEAD = Envelope(b"CFHD", 1, "state folder's head")
+_HEAD = Envelope(b"CFHD", "state folder's head")
 _SCHEMA = f"""
     PRAGMA user_version = {FORMAT};
     CREATE TABLE head (sealed BLOB NOT NULL);
@@ -65,6 +65,8 @@ class Database:
                     "PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = FAST;"
                     + ("" if writable else "BEGIN")
                 )
+                (self._format,) = self.connection.execute("PRAGMA user_version").fetchone()
+                require_readable(self._format, f"the state in {folder}")
                 self.head = self._read_head()
             if self.head.commits < receipt:
                 raise _lost_input(folder, f"{DATABASE}-wal is damaged or missing")
@@ -128,9 +130,13 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """Every write is in one. The first marks an older folder, so its release refuses it."""
         with explaining(self.folder), self.connection:
             self.connection.execute("BEGIN IMMEDIATE")
+            if self._format < FORMAT:
+                self.connection.execute(f"PRAGMA user_version = {FORMAT}")
             yield
+        self._format = FORMAT
 
     @contextmanager
     def _changing(self, **changes: int) -> Iterator[None]:
@@ -142,12 +148,6 @@ class Database:
         write_receipt(self.folder, head.commits)
 
     def _read_head(self) -> Head:
-        (found,) = self.connection.execute("PRAGMA user_version").fetchone()
-        if found > FORMAT:
-            raise NewerFormatError(
-                f"the state in {self.folder} has format {found}, and this release reads up to "
-                f"{FORMAT}; upgrade crowdfuse"
-            )
         row = self.connection.execute("SELECT CAST(sealed AS BLOB) FROM head").fetchone()
         sealed = self._verified(_HEAD, row and row[0], "head")
         return msgspec.msgpack.decode(_HEAD.open(sealed), type=Head)

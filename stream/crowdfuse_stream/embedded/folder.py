@@ -8,11 +8,12 @@ from pathlib import Path
 
 from crowdfuse.checkpoints.manifest import Envelope
 from crowdfuse.errors import StateError
+from crowdfuse.stored_format import NewerFormatError
 from crowdfuse_stream.core.service import UnavailableError
 
 DATABASE = "state.sqlite"
 RECEIPT = "receipt"
-_RECEIPT = Envelope(b"CFRC", 1, "receipt")
+_RECEIPT = Envelope(b"CFRC", "receipt")
 _DISK_FAULTS = (
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_CANTOPEN,
@@ -81,5 +82,7 @@ def write_receipt(folder: Path, commits: int) -> None:
 def read_receipt(folder: Path) -> int:
     try:
         return int.from_bytes(_RECEIPT.open((folder / RECEIPT).read_bytes()))
+    except NewerFormatError as error:
+        raise NewerFormatError(f"{folder}: {error}") from None
     except (FileNotFoundError, StateError):
         return 0

@@ -16,7 +16,7 @@ from crowdfuse_stream.embedded.database import Database
 from crowdfuse_stream.embedded.folder import explaining
 from crowdfuse_stream.wire import Rejected
 
-_ENVELOPE = Envelope(b"CFOB", 1, "block of outputs")
+_ENVELOPE = Envelope(b"CFOB", "block of outputs")
 _BLOCK_RECORDS = 1000
 _PAGE_BYTES = 512 * 1024
 _RECENT_REJECTIONS = 200

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from crowdfuse.checkpoints import Checkpoints
 from crowdfuse.checkpoints.tree import PART_BYTES
 from crowdfuse.errors import StateError
+from crowdfuse.stored_format import FORMAT
 
 
 def changes(groups):
@@ -91,8 +92,8 @@ def test_a_store_with_no_good_checkpoint_is_refused_with_the_cause():
 def test_a_newer_format_is_refused_even_beside_a_readable_checkpoint():
     store, _ = saved(workers(1), workers(2))
     sealed = store["manifest@2-2-local"]
-    store["manifest@2-2-local"] = sealed[:4] + b"\x00\x02" + sealed[6:]
-    with pytest.raises(StateError, match=r"format 2.*upgrade"):
+    store["manifest@2-2-local"] = sealed[:4] + (FORMAT + 1).to_bytes(2) + sealed[6:]
+    with pytest.raises(StateError, match=rf"format {FORMAT + 1}.*newer.*upgrade"):
         Checkpoints().load(store)
 
 

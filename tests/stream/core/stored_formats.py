@@ -1,15 +1,17 @@
 """What the fixtures in formats/ hold. `python -m tests.stream.core.stored_formats` writes them.
 
-Once a format is released its fixture never changes: a new version gets a file of its own.
+It writes only the current format's. Once a format is released its fixtures never change.
 """
 
 import gzip
+import sys
 from pathlib import Path
 
 import msgspec
 
 from crowdfuse.checkpoints import Checkpoints
 from crowdfuse.inputs import Drop, Gold, Item, Reinstate, Reopen, Response, Retract, Revise
+from crowdfuse.stored_format import FORMAT
 from crowdfuse_stream import wire
 from crowdfuse_stream.config import Config
 from crowdfuse_stream.core import journal
@@ -37,26 +39,40 @@ GROUPS = {
 }
 
 
-def read(name):
-    return msgspec.msgpack.decode(gzip.decompress((FOLDER / f"{name}.msgpack.gz").read_bytes()))
+def path_of(kind, version, folder=FOLDER):
+    return folder / f"{kind}-{version}.msgpack.gz"
 
 
-def write(name, value):
-    packed = gzip.compress(msgspec.msgpack.encode(value), mtime=0)
-    (FOLDER / f"{name}.msgpack.gz").write_bytes(packed)
+def fixtures(kind):
+    return sorted(FOLDER.glob(path_of(kind, "*").name))
 
 
-def main():
+def read(path):
+    return msgspec.msgpack.decode(gzip.decompress(path.read_bytes()))
+
+
+def write(path, value):
+    path.write_bytes(gzip.compress(msgspec.msgpack.encode(value), mtime=0))
+
+
+def refuse_to_overwrite(*paths):
+    for path in filter(Path.exists, paths):
+        sys.exit(f"{path} exists; if format {FORMAT} is released, raise FORMAT, else delete it")
+
+
+def main(folder=FOLDER):
+    journal_file, checkpoint_file = (path_of(k, FORMAT, folder) for k in ("journal", "checkpoint"))
+    refuse_to_overwrite(journal_file, checkpoint_file)
     texts, numbers = [wire.encode("espèce/1", each) for each in INPUTS], range(len(INPUTS))
     messages = Messages([7 + n for n in numbers], [100.0 + n for n in numbers], texts)
     packed = Intake(Config({"classes": ["fox", "dog"]})).pack(SOURCE, messages)
-    write("journal-1", [packed.records[0][1], journal.tick("espèce/1", 200.0)])
+    write(journal_file, [packed.records[0][1], journal.tick("espèce/1", 200.0)])
 
     store, checkpoints = {}, Checkpoints("writer")
     first = {"espèce/1": [("head", b"first"), ("worker/0", b"kept")]}
     checkpoints.save(store, first, 5, ORIGIN)
     checkpoints.save(store, {name: rows.items() for name, rows in GROUPS.items()}, 9, ORIGIN)
-    write("checkpoint-1", store)
+    write(checkpoint_file, store)
 
 
 if __name__ == "__main__":

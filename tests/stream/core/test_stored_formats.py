@@ -4,13 +4,24 @@ from crowdfuse.checkpoints import Checkpoints
 from crowdfuse.errors import StateError
 from crowdfuse.inputs import Tick
 from crowdfuse.limits import Limits
+from crowdfuse.stored_format import FORMAT
 from crowdfuse_stream.core import journal
 from crowdfuse_stream.core.owner import Owner
-from tests.stream.core.stored_formats import GROUPS, INPUTS, ORIGIN, SOURCE, read
+from tests.stream.core.stored_formats import (
+    GROUPS,
+    INPUTS,
+    ORIGIN,
+    SOURCE,
+    fixtures,
+    main,
+    path_of,
+    read,
+)
 
 
-def test_a_journal_of_format_1_reads_and_applies():
-    sealed = read("journal-1")
+@pytest.mark.parametrize("path", fixtures("journal"), ids=lambda path: path.name)
+def test_a_stored_journal_reads_and_applies(path):
+    sealed = read(path)
     record, tick = map(journal.decode, sealed)
     assert (record.question, record.source, record.inputs) == ("espèce/1", SOURCE, INPUTS)
     assert (record.offsets[0], record.arrivals[0]) == (7, 100.0)
@@ -21,13 +32,27 @@ def test_a_journal_of_format_1_reads_and_applies():
     assert '["espèce/1","img-3"]'.encode() in {each.key for each in applied.outputs}
 
 
-def test_a_checkpoint_of_format_1_opens():
+@pytest.mark.parametrize("path", fixtures("checkpoint"), ids=lambda path: path.name)
+def test_a_stored_checkpoint_opens(path):
     checkpoints = Checkpoints()
-    assert checkpoints.load(read("checkpoint-1")) == GROUPS
+    assert checkpoints.load(read(path)) == GROUPS
     assert (checkpoints.manifest.offset, checkpoints.manifest.origin) == (9, ORIGIN)
 
 
 def test_a_journal_record_of_a_later_format_is_refused():
-    sealed = read("journal-1")[1]
-    with pytest.raises(StateError, match=r"journal record has format 2.*upgrade"):
-        journal.decode(sealed[:4] + b"\x00\x02" + sealed[6:])
+    sealed = read(path_of("journal", 1))[1]
+    with pytest.raises(
+        StateError, match=rf"journal record has format {FORMAT + 1}.*newer.*upgrade"
+    ):
+        journal.decode(sealed[:4] + (FORMAT + 1).to_bytes(2) + sealed[6:])
+
+
+def test_the_script_writes_the_current_format_and_never_overwrites(tmp_path):
+    main(tmp_path)
+    written = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert set(written) == {path_of(kind, FORMAT, tmp_path) for kind in ("journal", "checkpoint")}
+    assert read(path_of("journal", FORMAT, tmp_path))[0][4:6] == FORMAT.to_bytes(2)
+    path_of("journal", FORMAT, tmp_path).unlink()
+    with pytest.raises(SystemExit, match="exists"):
+        main(tmp_path)
+    assert list(tmp_path.iterdir()) == [path_of("checkpoint", FORMAT, tmp_path)]

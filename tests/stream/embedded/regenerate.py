@@ -1,11 +1,10 @@
-"""Writes the fixtures of the stored formats: `python -m tests.stream.embedded.regenerate [NAME]`.
+"""Writes the current format's fixtures: `python -m tests.stream.embedded.regenerate`.
 
 Once a set is released it never changes; a release that changes a format adds a set of its own.
 """
 
 import asyncio
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 from typing import get_args
@@ -15,6 +14,8 @@ import msgspec
 from crowdfuse import Aggregator
 from crowdfuse.settings import ModelName
 from crowdfuse.simulation import Crowd, simulate
+from crowdfuse.stored_format import FORMAT
+from tests.stream.core.stored_formats import refuse_to_overwrite
 from tests.stream.embedded.commands import crowdfuse, engines
 from tests.stream.embedded.running import apply, response, running
 
@@ -83,15 +84,16 @@ def save_aggregator(path):
     return {"labels": aggregator.posteriors()[-2:], "alerts": alerts}
 
 
-def regenerate(target):
-    target.mkdir(parents=True, exist_ok=True)
+def regenerate(formats=FORMATS):
+    target = formats / str(FORMAT)
+    refuse_to_overwrite(target)
+    target.mkdir()
     with tempfile.TemporaryDirectory() as scratch:
         folder, killed, file = (Path(scratch, name) for name in ("state", "killed", "in.csv"))
         file.write_text(RUN_FILE)
         assert crowdfuse("run", file, "--state", folder, "--out", Path(scratch, "out")) == 0
         asyncio.run(fill(folder, killed))
         shutil.make_archive(target / "state", "zip", killed)
-        (target / "backup").unlink(missing_ok=True)
         assert crowdfuse("backup", target / "backup", "--state", killed) == 0
         stored = engines(killed)
     known = {
@@ -102,4 +104,4 @@ def regenerate(target):
 
 
 if __name__ == "__main__":
-    regenerate(FORMATS / (sys.argv[1] if sys.argv[1:] else "1"))
+    regenerate()

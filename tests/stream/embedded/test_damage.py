@@ -96,11 +96,20 @@ def test_damage_is_refused_with_its_cause_and_left_as_it_is(killed, script, caus
         "PRAGMA user_version = 99",
         "UPDATE journal SET sealed = CAST(X'43464A520063' || zeroblob(30) AS BLOB)",
         "INSERT INTO checkpoints VALUES ('manifest@9', X'43464D4600630000000000000000')",
+        "UPDATE head SET sealed = CAST(X'434648440063' || zeroblob(30) AS BLOB)",
     ],
 )
 def test_a_newer_format_is_refused_and_left_as_it_is(killed, script):
     change(killed, script)
-    assert "has format 99" in refusal(killed)
+    message = refusal(killed)
+    assert "has format 99, from a newer release" in message
+    assert "damaged" not in message
+
+
+def test_a_newer_folder_is_not_taken_for_an_empty_one(stopped):
+    (stopped / "state.sqlite").rename(stopped / "under-another-name")
+    (stopped / "receipt").write_bytes(b"CFRC\x00\x63" + bytes(16))
+    assert "has format 99, from a newer release" in refusal(stopped)
 
 
 @pytest.mark.parametrize("size", [0, 50, 4096, 20_000])

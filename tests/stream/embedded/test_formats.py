@@ -3,14 +3,17 @@
 import asyncio
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import msgspec
 import pytest
 
 from crowdfuse import Aggregator
+from crowdfuse.stored_format import FORMAT
 from crowdfuse_stream.core.service import EARLIEST
 from tests.stream.embedded.commands import crowdfuse, engines
-from tests.stream.embedded.regenerate import FORMATS, RUN_FILE, known_values
+from tests.stream.embedded.regenerate import FORMATS, RUN_FILE, known_values, regenerate
 from tests.stream.embedded.running import apply, response, running
 
 
@@ -101,3 +104,35 @@ def test_a_saved_aggregator_has_its_labels_and_unread_alerts(release, known):
     found = {"labels": aggregator.posteriors()[-2:], "alerts": aggregator.pop_alerts()}
     assert_has(msgspec.to_builtins(found), known["aggregator"])
     assert aggregator.update("new", "worker-0", "yes").seq == 1201
+
+
+def marked_format(folder):
+    with closing(sqlite3.connect(f"file:{folder}/state.sqlite?mode=ro", uri=True)) as database:
+        return database.execute("PRAGMA user_version").fetchone()[0]
+
+
+@pytest.mark.parametrize("writer", ["run", "serve"])
+def test_an_older_folder_is_marked_by_its_first_write_and_not_by_a_read(tmp_path, writer):
+    folder, file = tmp_path / "state", tmp_path / "in.csv"
+
+    async def serve():
+        async with running(folder) as service:
+            await apply(service, response("new"))
+            return marked_format(folder)  # before any checkpoint
+
+    shutil.unpack_archive(FORMATS / "1/state.zip", folder)
+    assert crowdfuse("backup", tmp_path / "backup", "--state", folder) == 0
+    assert marked_format(folder) == 1
+    if writer == "serve":
+        assert asyncio.run(serve()) == FORMAT
+    else:
+        file.write_text(RUN_FILE)
+        assert crowdfuse("run", file, "--state", folder, "--out", tmp_path / "out") == 0
+    assert marked_format(folder) == FORMAT
+
+
+def test_the_script_never_overwrites_a_set(tmp_path):
+    (tmp_path / str(FORMAT)).mkdir()
+    with pytest.raises(SystemExit, match="exists"):
+        regenerate(tmp_path)
+    assert list(tmp_path.glob("*/*")) == []

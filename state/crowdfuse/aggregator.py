@@ -166,7 +166,7 @@ class Aggregator:
         self._engine.sweep(final=True)
 
     def posterior(self, item: object) -> Label:
-        """What is believed about an item; for one that is not held, the class prior."""
+        """What is believed about an item; one that is not held has the prior and no label."""
         name = checked_id(item, "item")
         return self._engine.label(name) or unseen_label(self._engine.store, name)
 

@@ -110,7 +110,7 @@ class LabelColumns(NamedTuple):
     question: str
     classes: list[str]
     items: list[str]
-    labels: list[str]
+    labels: list[str | None]
     probabilities: NDArray[np.float64]  # (items, classes)
     responses: list[int]
     statuses: list[Status]

@@ -9,11 +9,11 @@ AlertKind = Literal["degraded", "improved", "stuck", "reversed", "silent"]
 
 
 class Label(Struct, omit_defaults=True, gc=False):
-    """What is believed about one item."""
+    """What is believed about one item. `label` is null while only the class prior is known."""
 
     question: str
     item: str
-    label: str
+    label: str | None
     probabilities: dict[str, float]
     responses: int
     status: Status
@@ -22,7 +22,7 @@ class Label(Struct, omit_defaults=True, gc=False):
     version: int
     abstentions: int = 0
     reason: str | None = None  # why it was retired or left undecided
-    contested: bool = False
+    contested: bool = False  # it is retired, and another class has become likelier
 
 
 class WorkerProfile(Struct, omit_defaults=True, gc=False):

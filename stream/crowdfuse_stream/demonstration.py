@@ -84,6 +84,7 @@ async def _show(
             part = some[first : first + size]
             label = (await service.submit_and_wait("species", part)).labels[0]
             await asyncio.sleep(seconds * len(part) / len(made.items))
+        assert label.label is not None  # every simulated worker answers
         share = label.probabilities[label.label]
         print(f"label  {label.item:<11} {label.label:<7} {share:.3f}", flush=True)
         for alert in await service.alerts("species"):

@@ -56,7 +56,7 @@ def test_values_that_differ_only_by_case_must_be_exact():
 @pytest.mark.parametrize("blank", [None, "", "  ", math.nan, np.float32("nan")])
 def test_a_blank_label_is_an_abstention_and_leaves_room_to_answer(agg, blank):
     post = agg.update("img", "ann", blank)
-    assert (post.responses, post.abstentions, post.tie, post.label) == (0, 1, True, "fox")
+    assert (post.responses, post.abstentions, post.tie, post.label) == (0, 1, False, None)
     assert agg.update("img", "ann", "dog").responses == 1
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from crowdfuse.batch.frames import Responses, name_of, read_responses, task_column
+from crowdfuse.batch.frames import MISSING, Responses, name_of, read_responses, task_column
 from crowdfuse.errors import SettingsError
 from crowdfuse.jit import Floats
 from crowdfuse.limits import Limits
@@ -30,7 +30,8 @@ class Inference(NamedTuple):
 class Estimator(ABC):
     """After `fit`:
 
-    - `labels_`: the likeliest class, by task; a tie goes to the first class.
+    - `labels_`: the likeliest class, by task; a tie goes to the first class. A task with no
+      answer and no true label has None.
     - `probas_`: by task, a column a class.
     - `priors_`: each class's share.
     - `skills_`: by worker, the chance of a right answer.
@@ -81,10 +82,9 @@ class Estimator(ABC):
     def _publish(self, responses: Responses, found: Inference) -> None:
         probabilities, shares, confusion, skills = found
         tasks, workers, classes = responses.tasks, responses.workers, responses.classes
-        best = probabilities >= probabilities.max(axis=1, keepdims=True) - TIE_TOLERANCE
         if skills is None:
             skills = (confusion * meanings_of(responses.settings).correct).sum(axis=2) @ shares
-        self.labels_ = pd.Series(classes.take(best.argmax(axis=1)), tasks, name="agg_label")
+        self.labels_ = _labels(responses, probabilities)
         self.probas_ = pd.DataFrame(probabilities, tasks, classes)
         self.priors_ = pd.Series(shares, classes, name="prior")
         self.skills_ = pd.Series(skills, workers, name="skill")
@@ -106,6 +106,16 @@ class BayesianEstimator(Estimator, ABC):
             own = {name_of(worker): matrix for worker, matrix in own.items()}
         priors = {"prior": self.prior, "worker_priors": own, "class_prior": self.class_prior}
         return super()._settings() | priors
+
+
+def _labels(responses: Responses, probabilities: Floats) -> "pd.Series[Any]":
+    best = probabilities >= probabilities.max(axis=1, keepdims=True) - TIE_TOLERANCE
+    labels = responses.classes.take(best.argmax(axis=1))
+    unknown = responses.gold == MISSING
+    unknown[responses.task] = False
+    if unknown.any():  # as objects, or pandas would turn whole numbers into floats
+        labels = pd.Index(np.where(unknown, np.array(None), labels.astype(object)), dtype=object)
+    return pd.Series(labels, responses.tasks, labels.dtype, name="agg_label")
 
 
 def class_counts(responses: Responses) -> Floats:

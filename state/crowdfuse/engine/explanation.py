@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from crowdfuse.engine.corrections import entries_on
 from crowdfuse.engine.labels import STATUSES
+from crowdfuse.engine.retirement import NO_LABEL
 from crowdfuse.engine.state import (
     ABSTAINED,
     ECHO,
@@ -40,13 +41,14 @@ class Contribution(Struct, omit_defaults=True, gc=False):
 class Explanation(Struct, gc=False):
     """The weights add up to `log_odds`; the softmax of the summed evidence is `probabilities`.
 
-    For a gold item, these are what everything but the gold says, unsoftened.
+    For a gold item, these are what everything but the gold says, unsoftened. An item with no
+    label has no rival, and its weights are 0.
     """
 
     question: str
     item: str
-    label: str
-    rival: str  # the likeliest other class
+    label: str | None
+    rival: str | None  # the likeliest other class
     status: Status
     probabilities: dict[str, float]
     log_odds: float
@@ -69,11 +71,15 @@ def explain(store: Store, item: str) -> Explanation | None:
     total = messages.sum(axis=0) + sum(others.values())
 
     classes, label = store.classes.names, int(record["label"])
+    labelled = label != NO_LABEL
     rival = int(np.where(np.arange(len(classes)) == label, -np.inf, total).argmax())
+
+    def weight(nats: Floats) -> float:
+        return float(nats[label] - nats[rival]) if labelled else 0.0
 
     def part(source: Source, nats: Floats) -> Contribution:
         centred = dict(zip(classes, (nats - nats.mean()).tolist(), strict=True))
-        return Contribution(source, float(nats[label] - nats[rival]), centred)
+        return Contribution(source, weight(nats), centred)
 
     parts = [part("prior", others.pop("prior"))]
     for number, message in zip(numbers.tolist(), messages, strict=True):
@@ -82,11 +88,11 @@ def explain(store: Store, item: str) -> Explanation | None:
     return Explanation(
         store.question,
         item,
-        classes[label],
-        classes[rival],
+        classes[label] if labelled else None,
+        classes[rival] if labelled else None,
         STATUSES[record["status"]],
         dict(zip(classes, np.exp(total - np.logaddexp.reduce(total)).tolist(), strict=True)),
-        float(total[label] - total[rival]),
+        weight(total),
         parts,
         int(store.head["seq"]),
         int(store.head["version"]),

@@ -3,11 +3,11 @@
 import numpy as np
 
 from crowdfuse.columns import LabelColumns
+from crowdfuse.engine.retirement import NO_LABEL
 from crowdfuse.engine.state import LAST_PUBLISHED, PROBABILITIES
 from crowdfuse.engine.store import Store
 from crowdfuse.jit import Array, Ints
 from crowdfuse.outputs import Label, Status
-from crowdfuse.scoring import TIE_TOLERANCE
 
 STATUSES: tuple[Status, ...] = ("open", "retired", "undecided", "gold")
 REASONS = (None, "threshold", "max_responses", "deadline")
@@ -25,7 +25,7 @@ def current_label(store: Store, item: str) -> Label | None:
     return Label(
         store.question,
         item,
-        classes[label],
+        None if label == NO_LABEL else classes[label],
         dict(zip(classes, items.vectors[slot, PROBABILITIES].tolist(), strict=True)),
         responses,
         STATUSES[status],
@@ -39,13 +39,9 @@ def current_label(store: Store, item: str) -> Label | None:
 
 
 def unseen_label(store: Store, item: str) -> Label:
-    shares, classes = store.state.shares, store.classes.names
-    winners = np.flatnonzero(shares >= shares.max() - TIE_TOLERANCE)
-    probabilities = dict(zip(classes, shares.tolist(), strict=True))
+    probabilities = dict(zip(store.classes.names, store.state.shares.tolist(), strict=True))
     made = int(store.head["seq"]), int(store.head["version"])
-    return Label(
-        store.question, item, classes[winners[0]], probabilities, 0, "open", len(winners) > 1, *made
-    )
+    return Label(store.question, item, None, probabilities, 0, "open", False, *made)
 
 
 def current_labels(store: Store, slots: Ints) -> LabelColumns:
@@ -76,7 +72,7 @@ def _columns(
         store.question,
         classes,
         store.items.names_of(slots),
-        np.array(classes, object)[shown["label"]].tolist(),
+        np.array([*classes, None], object)[shown["label"]].tolist(),  # NO_LABEL is the last
         store.state.items.vectors[slots, vector],
         shown["responses"].tolist(),
         _STATUSES[shown["status"]].tolist(),

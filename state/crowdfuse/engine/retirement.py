@@ -11,36 +11,65 @@ from crowdfuse.engine.state import (
     UNDECIDED,
     State,
 )
-from crowdfuse.jit import inline
+from crowdfuse.jit import Floats, inline
 from crowdfuse.scoring import TIE_TOLERANCE
+
+NO_LABEL = -1  # in place of a class, for an item of which only the prior is known
+TIE_MARGIN = 0.001  # two classes that are closer in probability are shown as a tie
+LEAST_PREDICTION = 1e-6  # nats; features that tell classes apart by less say nothing
 
 
 @inline
 def decide(state: State, item: int) -> None:
     record, shown = state.items.records[item], state.items.vectors[item, PROBABILITIES]
-    best, tie = 0, False
-    for j in range(1, len(shown)):
-        if shown[j] > shown[best] + TIE_TOLERANCE:
-            best, tie = j, False
-        elif shown[j] >= shown[best] - TIE_TOLERANCE:
-            tie = True
-    record["tie"] = tie
-    if record["status"] == OPEN:
-        record["label"] = best
-    if record["status"] == GOLD or (record["status"] == OPEN and not state.rules[0]["retires"]):
+    if record["status"] == GOLD:
+        record["tie"] = False
         return
-    verdict = not tie and shown[best] >= state.thresholds[best] - TIE_TOLERANCE
-    if record["status"] != OPEN:
-        record["contested"] = verdict and best != record["label"]
+    best, labelled = likeliest(shown), _has_evidence(state, item)
+    record["tie"] = labelled and _is_tie(shown, best)
+    if record["status"] == RETIRED:
+        record["contested"] = shown[best] > shown[record["label"]] + TIE_TOLERANCE
         return
+    record["label"], record["contested"] = best if labelled else NO_LABEL, False
     rules = state.rules[0]
+    if not rules["retires"]:
+        return
+    sure = labelled and not record["tie"] and shown[best] >= state.thresholds[best] - TIE_TOLERANCE
     responses = record["responses"] - record["reopened_at"]
-    if verdict and responses >= rules["min_responses"]:
+    if sure and responses >= rules["min_responses"]:
         record["status"], record["reason"] = RETIRED, BY_THRESHOLD
-    elif 0 < rules["max_responses"] <= responses:
+    elif record["status"] == OPEN and 0 < rules["max_responses"] <= responses:
         record["status"], record["reason"] = UNDECIDED, BY_CAP
     else:
         watch_deadline(state, item)
+
+
+@inline
+def likeliest(probabilities: Floats) -> int:
+    """The first, of classes that are equally likely."""
+    best = 0
+    for j in range(1, len(probabilities)):
+        if probabilities[j] > probabilities[best] + TIE_TOLERANCE:
+            best = j
+    return best
+
+
+@inline
+def _is_tie(probabilities: Floats, best: int) -> bool:
+    tie = False
+    for j in range(len(probabilities)):
+        tie |= j != best and probabilities[best] - probabilities[j] < TIE_MARGIN
+    return tie
+
+
+@inline
+def _has_evidence(state: State, item: int) -> bool:
+    """Whether the item has a response, or features that favour some class."""
+    features, found = state.items.features, bool(state.items.records[item]["responses"] > 0)
+    if len(features) and not found:
+        for j in range(1, features.shape[1]):
+            found |= abs(features[item, j] - features[item, 0]) > LEAST_PREDICTION
+    return found
 
 
 @inline

@@ -3,6 +3,7 @@
 import numpy as np
 
 from crowdfuse.engine.log import NOT_FOUND, earlier_on_item, find_response, row_of
+from crowdfuse.engine.retirement import NO_LABEL, likeliest
 from crowdfuse.engine.state import ABSTAINED, GOLD, OPEN, PROBABILITIES, State
 from crowdfuse.engine.store import Store
 from crowdfuse.jit import Array, Floats, Ints, inline, kernel
@@ -10,7 +11,7 @@ from crowdfuse.tasking.beliefs import AS_STORED, Revised
 from crowdfuse.tasking.utility import Skills
 from crowdfuse.workers.steps import ANONYMOUS
 
-NOT_ASKABLE = -1  # in place of a label
+NOT_ASKABLE = NO_LABEL - 1  # in place of a label
 
 
 def askable(store: Store, items: Ints, workers: Ints) -> Array:
@@ -74,6 +75,8 @@ def _read_leaders(state: State, revised: Revised, labels: Array, tops: Floats) -
     for item in range(len(labels)):
         labels[item] = state.items.records[item]["label"] if _is_live(state, item) else NOT_ASKABLE
     for item in range(len(labels)):
+        if labels[item] == NO_LABEL:
+            labels[item] = likeliest(state.items.vectors[item, PROBABILITIES])
         tops[item] = state.items.vectors[item, PROBABILITIES, max(labels[item], 0)]
     for item in range(len(labels)):
         if revised.place[item] != AS_STORED and labels[item] != NOT_ASKABLE:

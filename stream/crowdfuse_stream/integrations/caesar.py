@@ -90,9 +90,11 @@ def extract_reply(entries: Iterable[Entry]) -> dict[str, object]:
 def reduction_reply(label: Label) -> dict[str, object]:
     return {
         "label": label.label,
-        "confidence": label.probabilities[label.label],
+        "confidence": None if label.label is None else label.probabilities[label.label],
         "responses": label.responses,
         "status": label.status,
+        "tie": label.tie,
+        "contested": label.contested,
         **{_key(f"p_{name}"): share for name, share in label.probabilities.items()},
     }
 

@@ -11,6 +11,7 @@ from crowdfuse.engine import Engine
 from crowdfuse.engine.labels import STATUSES
 from crowdfuse.engine.profiles import profiles
 from crowdfuse.engine.question import Counts
+from crowdfuse.engine.retirement import NO_LABEL
 from crowdfuse.engine.state import PROBABILITIES
 from crowdfuse.engine.store import Store
 from crowdfuse.jit import Array, Ints
@@ -69,7 +70,11 @@ def _entropy(store: Store, items: Ints) -> float | None:
 
 def _latest(store: Store) -> dict[str, float]:
     slot = int(store.head["newest_item"]) - 1
-    if slot < 0 or store.items.names[slot] is None:
+    if (
+        slot < 0
+        or store.state.items.records["label"][slot] == NO_LABEL
+        or store.items.names[slot] is None
+    ):
         return {}
     probabilities = store.state.items.vectors[slot, PROBABILITIES].tolist()
     return dict(zip(store.classes.names, probabilities, strict=True))

@@ -33,6 +33,7 @@ class ItemRow(NamedTuple):
     item: str
     label: str
     responses: int
+    notes: list[str]  # tie and contested
 
 
 class WorkerRow(NamedTuple):
@@ -50,6 +51,7 @@ class Findings:
     """One question's."""
 
     labels: Counter[str] = field(default_factory=Counter)
+    unlabelled: int = 0
     confidence: list[int] = field(default_factory=lambda: [0] * CONFIDENCE_STEPS)
     least_certain: list[ItemRow] = field(default_factory=list)
     busiest: list[WorkerRow] = field(default_factory=list)
@@ -70,11 +72,16 @@ def read_results(folder: Path) -> Results:
     classes = {each.question: Vocabulary(each.classes, "class") for each in summary.questions}
 
     def add_item(question: str, row: _Row) -> None:
-        found, confidence = findings[question], _share(row["confidence"])
+        found = findings[question]
+        confidence = _share(row["confidence"]) if row["label"] else None
         if question not in classes:
             raise ValueError(f"summary.json has no question {question!r:.80}")
+        if confidence is None:
+            found.unlabelled += 1
+            return
         label = classes[question].names[classes[question].index(unescaped(row["label"]))]
-        item = ItemRow(confidence, unescaped(row["item"]), label, _count(row["responses"]))
+        notes = [mark for mark in ("tie", "contested") if _flag(row, mark)]
+        item = ItemRow(confidence, unescaped(row["item"]), label, _count(row["responses"]), notes)
         found.labels[item.label] += 1
         found.confidence[min(int(confidence * CONFIDENCE_STEPS), CONFIDENCE_STEPS - 1)] += 1
         if item.responses:
@@ -102,7 +109,7 @@ def read_results(folder: Path) -> Results:
 def _worker(row: _Row, classes: list[str]) -> WorkerRow:
     shown = classes if len(classes) <= _MOST_IN_HEAT_MAP else []
     cells = [[row.get(confusion_column(true, given), "") for given in shown] for true in shown]
-    notes = [row.get("alert", ""), "barred" * (row.get("barred", "").lower() == "true")]
+    notes = [row.get("alert", ""), "barred" * _flag(row, "barred")]
     notes += ["copies" * bool(row.get("copies")), "fire" * (row.get("advice") == "fire")]
     return WorkerRow(
         _count(row["responses"]),
@@ -129,6 +136,11 @@ def _each_row(path: Path, needed: set[str], add: Callable[[str, _Row], None]) ->
             add(unescaped(row["question"]), row)
         except ValueError as error:
             raise InputError(f"{path}:{line}: {error}; {_REMEDY}") from None
+
+
+def _flag(row: _Row, column: str) -> bool:
+    """False if the table has no such column. A spreadsheet saves true as TRUE."""
+    return row.get(column, "").lower() == "true"
 
 
 def _count(cell: str) -> int:

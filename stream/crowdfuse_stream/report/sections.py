@@ -129,14 +129,15 @@ def _spread(summary: QuestionSummary, found: Findings) -> Element:
         h("h3", "Items by confidence"),
         charts.histogram(found.confidence, min(first_used, CONFIDENCE_STEPS // 2)),
     )
-    cut = f"the {_CLASSES_SHOWN} commonest" if len(found.labels) > _CLASSES_SHOWN else ""
-    return card("Labels", cut, body)
+    asides = [f"the {_CLASSES_SHOWN} commonest"] * (len(found.labels) > _CLASSES_SHOWN)
+    asides += [f"{counted(found.unlabelled, 'item')} with no label"] * bool(found.unlabelled)
+    return card("Labels", "; ".join(asides), body)
 
 
 def _least_certain(summary: QuestionSummary, found: Findings) -> Element:
     rows = [
         (
-            row.item,
+            h("span.line.wrap", row.item, map(_badge, row.notes)),
             h("span.key", h("span.dot", style=f"--tone: {_tone(summary, row.label)}"), row.label),
             percent(row.confidence),
             f"{row.responses:,}",

@@ -20,7 +20,7 @@ class CalibrationBin(Struct):
 
 class Evaluation(Struct):
     items: int  # scored
-    unanswered: int  # in the truth, but not in the responses
+    unanswered: int  # in the truth, but with no label
     gold: int  # in the truth, but given to the model, so not scored
     model: Scores
     vote: Scores

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from crowdfuse.columns import LabelColumns
+from crowdfuse.engine.retirement import NO_LABEL
 from crowdfuse.outputs import Label, WorkerProfile
 from crowdfuse_stream.results.cells import quoted, text_cells
 from crowdfuse_stream.results.decimals import decimal_rows
@@ -18,6 +19,7 @@ from crowdfuse_stream.results.decimals import decimal_rows
 Record = TypeVar("Record", Label, WorkerProfile)
 MOST_CONFUSION_COLUMNS = 1024  # past this, a question gets only its diagonal
 _FRAME_RECORDS = 512
+_FLAGS = ("false", "true")
 
 
 def confusion_column(true_class: str, value: str) -> str:
@@ -60,24 +62,29 @@ class _Table:
 
 
 class LabelTable(_Table):
-    _common = ("question", "item", "label", "confidence", "responses", "status")
+    _common = ("question", "item", "label", "confidence", "responses", "status", "tie", "contested")
 
     def add(self, labels: Iterable[Label]) -> None:
         for _, some in _frames(labels):
             self.add_columns(LabelColumns.of(some))
 
     def add_columns(self, labels: LabelColumns) -> None:
-        index = {name: j for j, name in enumerate(labels.classes)}
+        index = {name: j for j, name in enumerate(labels.classes)} | {None: NO_LABEL}
         winners = np.fromiter(map(index.__getitem__, labels.labels), np.int64)
+        confidences = decimal_rows(np.take_along_axis(labels.probabilities, winners[:, None], 1))
+        for row in np.flatnonzero(winners == NO_LABEL):
+            confidences[row] = ""
         counts = {count: str(count) for count in set(labels.responses)}
         self._keep(
             labels.question,
             [f"p_{name}" for name in labels.classes],
             text_cells(labels.items),
-            np.array(text_cells(labels.classes), object)[winners].tolist(),
-            decimal_rows(np.take_along_axis(labels.probabilities, winners[:, None], 1)),
+            np.array([*text_cells(labels.classes), ""], object)[winners].tolist(),
+            confidences,
             map(counts.__getitem__, labels.responses),
             labels.statuses,
+            map(_FLAGS.__getitem__, labels.ties),
+            map(_FLAGS.__getitem__, labels.contested),
             decimal_rows(labels.probabilities),
         )
 
@@ -110,8 +117,7 @@ class WorkerTable(_Table):
 
 def _standing(profile: WorkerProfile) -> str:
     copies = quoted(msgspec.json.encode(profile.copies).decode()) if profile.copies else ""
-    barred = "true" if profile.barred else "false"
-    return f"{profile.alert or ''},{barred},{copies},{profile.advice or ''}"
+    return f"{profile.alert or ''},{_FLAGS[profile.barred]},{copies},{profile.advice or ''}"
 
 
 def _frames(records: Iterable[Record]) -> Iterator[tuple[str, list[Record]]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from crowdfuse.tasking.thresholds import threshold_warnings
+from crowdfuse_stream.cli.console import counted
 from crowdfuse_stream.results.summary import QuestionSummary
 from crowdfuse_stream.running.known import Known
 from crowdfuse_stream.running.question import QuestionRun
@@ -32,7 +33,13 @@ def _about_responses(run: QuestionRun, summary: QuestionSummary) -> Iterator[str
     if counts["abstentions"] > counts["responses"] == 0:
         yield "every label is empty; name the right column with --label-column"
     settings = run.engine.settings
-    if settings.retire_at and "retired" not in summary.items and not threshold_warnings(settings):
+    if run.unanimous_undecided:
+        yield (
+            f"{counted(run.unanimous_undecided, 'unanimous item')} ended undecided, so retire_at "
+            f"is out of reach within max_responses = {settings.max_responses} for what is known "
+            "of these workers; lower retire_at, raise max_responses, or add gold"
+        )
+    elif settings.retire_at and "retired" not in summary.items and not threshold_warnings(settings):
         yield from threshold_warnings(settings, run.most_responses) or [
             "no item was sure enough to retire; lower retire_at, or collect more responses"
         ]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crowdfuse.outputs import Label
-from crowdfuse.scoring import score
+from crowdfuse.scoring import score, vote_shares
 from crowdfuse_stream.results.summary import CalibrationBin, Evaluation, Scores
 from crowdfuse_stream.running.classes import Spellings
 
@@ -26,35 +26,40 @@ class Scorer:
         self._truth = np.array([index.get(name, len(classes)) for name in named], np.int64)
         self._model = np.zeros((len(truth), len(classes) + 1))
         self._vote = np.zeros_like(self._model)
+        self._vote[:, :-1] = 1 / len(classes)  # with no votes, as when only features give a label
         self._frozen = np.full(len(truth), -1)
         self._gold = np.zeros(len(truth), np.bool_)
 
     def see_model(self, labels: Iterable[Label]) -> None:
         for label in labels:
-            if (row := self._rows.get(label.item)) is not None:
+            if label.label is not None and (row := self._rows.get(label.item)) is not None:
                 self._model[row, :-1] = list(label.probabilities.values())
                 self._gold[row] = label.status == "gold"
                 self._frozen[row] = self._index[label.label] if label.status == "retired" else -1
 
     def see_vote(self, labels: Iterable[Label]) -> None:
         for label in labels:
-            if (row := self._rows.get(label.item)) is not None:
+            if label.label is not None and (row := self._rows.get(label.item)) is not None:
                 self._vote[row, :-1] = list(label.probabilities.values())
+
+    def see_earlier_votes(self, items: Iterable[str], votes: NDArray[np.float64]) -> None:
+        """The (items, classes) counts of earlier runs, for items that this one does not answer."""
+        for item, shares in zip(items, vote_shares(votes), strict=True):
+            if (row := self._rows.get(item)) is not None:
+                self._vote[row, :-1] = shares
 
     def evaluation(self) -> Evaluation | None:
         """None if there is no item to score."""
-        answered = self._model.any(axis=1) & self._vote.any(axis=1)
-        scored = answered & ~self._gold
+        labelled = self._model.any(axis=1)
+        scored = labelled & ~self._gold
         if not scored.any():
             return None
         truth, model, frozen = self._truth[scored], self._model[scored], self._frozen[scored]
         verdicts = model.copy()
-        verdicts[frozen >= 0, frozen[frozen >= 0]] = (
-            2  # a retired label stands, whatever came later
-        )
+        verdicts[frozen >= 0, frozen[frozen >= 0]] = 2  # a retired label stands, even if contested
         return Evaluation(
             items=int(scored.sum()),
-            unanswered=int((~answered & ~self._gold).sum()),
+            unanswered=int((~labelled & ~self._gold).sum()),
             gold=int(self._gold.sum()),
             model=Scores(score(verdicts, truth).accuracy, score(model, truth).nlpd),
             vote=Scores(*score(self._vote[scored], truth)),
@@ -88,14 +93,14 @@ class Differences:
 
     def see_early(self, labels: Iterable[Label]) -> None:
         for label in labels:
-            self._early[label.item] = label.label
+            self._early[label.item] = label.label or ""
             self._compare(label.item)
 
     def see_full(self, labels: Iterable[Label]) -> None:
         for label in labels:
             shares = label.probabilities
-            thawed = max(shares, key=shares.__getitem__) if label.status != "open" else label.label
-            self._full[label.item] = thawed
+            thawed = max(shares, key=shares.__getitem__) if label.contested else label.label
+            self._full[label.item] = thawed or ""
             self._compare(label.item)
 
     def _compare(self, item: str) -> None:

@@ -6,10 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 
 import msgspec
+import numpy as np
 
 from crowdfuse.columns import LabelColumns, ResponseColumns
 from crowdfuse.engine import Engine
+from crowdfuse.engine.state import VOTES
 from crowdfuse.inputs import Input
+from crowdfuse.jit import Floats, Ints
 from crowdfuse.limits import Limits
 from crowdfuse.outputs import Label, Refusal, WorkerProfile
 from crowdfuse_stream.results.summary import QuestionSummary, Savings
@@ -18,6 +21,7 @@ from crowdfuse_stream.running.evaluation import Differences, Scorer
 from crowdfuse_stream.running.output import Output
 
 _RECORDS_AT_ONCE = 1024
+_LEAST_VOTE = 1e-6  # less is rounding error, left by a retracted soft response
 _EVERY_UPDATE_UNTIL = 2000  # inputs; each doubling after that doubles the step between looks
 
 
@@ -34,6 +38,7 @@ class QuestionRun:
         self.copying: list[str] = []
         self.example_item: str | None = None
         self.most_responses = 0
+        self.unanimous_undecided = 0  # items
         settings = engine.settings
         self._classes, self._values = Spellings(settings.classes), Spellings(settings.values)
         self._counts_before, self._version_before = engine.counts, engine.version
@@ -45,6 +50,8 @@ class QuestionRun:
         if self.scorer:
             voting = msgspec.structs.replace(settings, model="vote", softening="off")
             self._add_rival(Engine(engine.question, voting, limits), self.scorer.see_vote)
+            held = engine.store.items.held()
+            self.scorer.see_earlier_votes(engine.store.items.names_of(held), _votes(engine, held))
         self.differences = Differences() if skip_retired else None
         if self.differences:
             unskipped = Engine.from_rows(dict(engine.rows()), limits)
@@ -122,6 +129,7 @@ class QuestionRun:
             self._statuses[status] += labels.statuses.count(status)
         self.example_item = labels.items[0]
         self.most_responses = max(self.most_responses, max(labels.responses))
+        self.unanimous_undecided += _count_unanimous_undecided(self.engine, labels)
         if self.scorer:
             self.scorer.see_model(labels.records())
         if self.differences:
@@ -139,6 +147,22 @@ class QuestionRun:
         would_count = self._rivals[-1][0].seq - self._counts_before.responses
         saved = would_count - counts["responses"]
         return Savings(saved, saved / max(1, would_count), len(self.differences.found))
+
+
+def _votes(engine: Engine, slots: Ints) -> Floats:
+    votes: Floats = engine.store.state.items.vectors[slots, VOTES]
+    return votes
+
+
+def _count_unanimous_undecided(engine: Engine, labels: LabelColumns) -> int:
+    """Of those stopped by `max_responses`, with every vote for one class that has a threshold."""
+    if "undecided" not in labels.statuses:
+        return 0
+    stopped = zip(labels.items, labels.reasons, strict=True)
+    slots = [engine.store.items.slots[item] for item, why in stopped if why == "max_responses"]
+    voted = _votes(engine, np.array(slots, np.int64)) > _LEAST_VOTE
+    unanimous = voted[voted.sum(axis=1) == 1]
+    return int(unanimous[:, np.isfinite(engine.store.state.thresholds)].sum())
 
 
 def _arrivals(inputs: Sequence[Input]) -> Sequence[float]:

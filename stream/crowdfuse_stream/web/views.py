@@ -9,6 +9,7 @@ from crowdfuse.engine import Engine
 from crowdfuse.engine.labels import STATUSES, current_labels
 from crowdfuse.engine.profiles import profiles
 from crowdfuse.engine.registry import Registry
+from crowdfuse.engine.retirement import NO_LABEL
 from crowdfuse.engine.state import PROBABILITIES
 from crowdfuse.errors import InputError
 from crowdfuse.jit import Array, Floats, Ints
@@ -44,6 +45,7 @@ def totals(engine: Engine) -> Totals:
 def spread(engine: Engine) -> Spread:
     classes, held = engine.settings.classes, engine.store.items.held()
     labels = engine.store.state.items.records["label"][held]
+    held, labels = held[labels != NO_LABEL], labels[labels != NO_LABEL]
     steps = (_confidence(engine, held, labels) * _CONFIDENCE_STEPS).astype(np.intp)
     return Spread(
         dict(zip(classes, np.bincount(labels, minlength=len(classes)).tolist(), strict=True)),
@@ -70,6 +72,7 @@ def items(
         slots = slots[records["responses"][slots] >= min_responses]
     limit = min(limit, max(1, PAGE_CELLS // len(engine.settings.classes)))
     if order:
+        slots = slots[records["label"][slots] != NO_LABEL]  # they have no confidence to rank by
         slots = _lowest(slots, _confidence(engine, slots, records["label"][slots]), limit)
     return Items(current_labels(store, slots[:limit]).records(), _next(slots, limit))
 

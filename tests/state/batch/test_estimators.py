@@ -75,6 +75,16 @@ def test_missing_labels_abstain_and_missing_workers_are_anonymous(estimator):
 
 
 @every_estimator
+@pytest.mark.parametrize(("one", "other"), [("a", "b"), (1, 2), (True, False)])
+def test_a_task_with_no_answer_and_no_true_label_has_no_label(estimator, one, other):
+    rows = [(1, "w", one), (2, "w", other), (3, "w", None), (4, "w", None)]
+    data = pd.DataFrame(rows, columns=COLUMNS, dtype=object)
+    found = estimator().fit_predict(data, pd.Series({1: one, 2: other, 4: one})).tolist()
+    assert found == [one, other, None, one]
+    assert type(found[0]) is type(one)
+
+
+@every_estimator
 def test_a_value_map_turns_scores_into_classes(estimator):
     data, truth, _ = crowd(classes=["no", "yes"])
     data["label"] = np.where(data["label"] == "no", -1, 1 + 2 * (data.index % 2))

@@ -15,7 +15,8 @@ def assert_adds_up(agg, item):
     explanation, label = agg.explain(item), agg.posterior(item)
     total = np.sum([list(part.evidence.values()) for part in explanation.contributions], axis=0)
     assert softmax(total) == pytest.approx(list(label.probabilities.values()), abs=1e-5)
-    odds = label.probabilities[label.label] / label.probabilities[explanation.rival]
+    shares = label.probabilities
+    odds = 1 if label.label is None else shares[label.label] / shares[explanation.rival]
     weights = sum(part.weight for part in explanation.contributions)
     assert weights == pytest.approx(explanation.log_odds, abs=1e-5) == np.log(odds)
 

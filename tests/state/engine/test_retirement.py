@@ -7,6 +7,7 @@ from crowdfuse.settings import make_settings
 from crowdfuse.simulation import Crowd, simulate
 
 CLASSES = ["fox", "dog"]
+WEAK = {"fox": {"fox": 1.5, "dog": 1}, "dog": {"fox": 1, "dog": 1.5}}
 
 
 def answer(agg, item, labels, first=0):
@@ -77,11 +78,35 @@ def test_a_deadline_leaves_an_item_undecided(start):
     assert agg.posterior("late").status == "undecided"
 
 
-def test_a_response_after_the_deadline_cannot_retire_the_item():
-    agg = Aggregator(CLASSES, "vote", retire_at=0.8, deadline=60)
+def test_after_the_deadline_an_item_is_undecided_until_it_has_a_verdict():
+    agg = Aggregator(CLASSES, "vote", retire_at=0.8, min_responses=3, deadline=60)
     agg.update("a", "w1", "fox", time=1000)
     label = agg.update("a", "w2", "fox", time=1100)
-    assert (label.status, label.responses) == ("undecided", 2)
+    assert label.probabilities["fox"] > 0.8
+    assert (label.status, label.reason, label.responses) == ("undecided", "deadline", 2)
+    label = agg.update("a", "w3", "fox", time=1200)
+    assert (label.status, label.reason) == ("retired", "threshold")
+
+
+def test_an_undecided_label_follows_its_probabilities_and_keeps_its_reason():
+    agg = Aggregator(CLASSES, "vote", retire_at=0.85, max_responses=3, deadline=60)
+    agg.update("a", "w", "fox", time=1000)
+    agg.tick(2000)
+    label = answer(agg, "a", ["dog"] * 3)[-1]
+    assert (label.label, label.status, label.reason) == ("dog", "undecided", "deadline")
+    assert not label.contested
+
+
+def test_an_undecided_item_retires_once_its_workers_are_known_to_be_good():
+    agg = Aggregator(CLASSES, retire_at=0.95, max_responses=3, softening="off", prior=WEAK)
+    assert answer(agg, "a", ["fox"] * 3)[-1].status == "undecided"
+    for item in range(60):
+        agg.set_gold(item, CLASSES[item % 2])
+        answer(agg, item, [CLASSES[item % 2]] * 3)
+    agg.sweep()
+    label = agg.posterior("a")
+    assert (label.label, label.status, label.reason) == ("fox", "retired", "threshold")
+    assert label.responses == 3
 
 
 def test_items_declared_before_any_time_is_known_get_their_whole_deadline():
@@ -93,7 +118,7 @@ def test_items_declared_before_any_time_is_known_get_their_whole_deadline():
     assert agg.posterior("a").status == "undecided"
 
 
-def test_a_retired_label_is_frozen_and_a_contrary_verdict_contests_it():
+def test_a_retired_label_is_frozen_and_a_likelier_class_contests_it():
     agg = Aggregator(CLASSES, "vote", retire_at=0.8)
     answer(agg, "a", ["fox"] * 2)
     later = answer(agg, "a", ["dog"] * 12, first=2)
@@ -101,9 +126,10 @@ def test_a_retired_label_is_frozen_and_a_contrary_verdict_contests_it():
     label = agg.posterior("a")
     assert (label.label, label.status, label.responses) == ("fox", "retired", 14)
     assert label.probabilities["dog"] > 0.8
-    assert [each.contested for each in later] == [e.probabilities["dog"] >= 0.8 for e in later]
+    assert [each.contested for each in later] == [False] * 2 + [True] * 10
     agg.configure(retire_at=None)
-    assert (agg.posterior("a").status, agg.posterior("a").contested) == ("retired", False)
+    assert (agg.posterior("a").status, agg.posterior("a").contested) == ("retired", True)
+    assert not answer(agg, "a", ["fox"] * 10, first=14)[-1].contested
 
 
 def test_a_reopened_item_needs_new_responses_to_stop_again():

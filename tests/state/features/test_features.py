@@ -56,7 +56,8 @@ def test_items_that_nobody_answered_get_labels_without_a_sweep_being_asked_for(m
 def test_a_vote_ignores_features():
     agg = with_items(described(), "vote")
     teach(agg, range(100))
-    assert agg.posterior(ITEMS - 1).tie
+    label = agg.posterior(ITEMS - 1)
+    assert (label.label, label.probabilities) == (None, {"0": 0.5, "1": 0.5})
 
 
 def test_gold_alone_teaches_and_labels_keep_improving():

@@ -109,7 +109,8 @@ def test_the_extractor_stores_answers_and_the_reducer_reads_them(api):
 def test_a_reply_is_flat_with_no_dots_in_its_keys(tmp_path):
     with serving(tmp_path, classes=["0", "1", "1.5"], hooks={"secret": SECRET}) as api:
         reply = post(api, "caesar/reducer/T0", [caesar_extract(1, {"1": 1})])
-    assert set(reply) == {"label", "confidence", "responses", "status", "p_0", "p_1", "p_1_5"}
+    fields = {"label", "confidence", "responses", "status", "tie", "contested"}
+    assert set(reply) == {*fields, "p_0", "p_1", "p_1_5"}
     assert all(isinstance(value, str | int | float) for value in reply.values())
 
 
@@ -153,3 +154,11 @@ def test_label_studio_creates_updates_and_deletes_an_answer(api):
     assert event("ANNOTATIONS_DELETED", annotations=[{"id": 9}]) == [0, 0]
     several = [studio_annotation(number, worker=number, mood=["glad"]) for number in (10, 11)]
     assert event("ANNOTATIONS_CREATED", annotation=several) == [("glad", 2), 0]
+
+
+def test_a_subject_that_nobody_answered_has_no_label_and_a_split_one_is_a_tie(api):
+    reply = post(api, "caesar/reducer/T0", [caesar_extract(1, {"": 1})])
+    assert (reply["label"], reply["confidence"], reply["tie"]) == (None, None, False)
+    split = [caesar_extract(2, {"0": 1}, user=None), caesar_extract(3, {"1": 1}, user=None)]
+    reply = post(api, "caesar/reducer/T0", split)
+    assert (reply["responses"], reply["tie"], reply["contested"]) == (2, True, False)

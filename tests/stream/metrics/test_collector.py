@@ -176,3 +176,14 @@ def test_users_text_stays_text_and_promtool_finds_no_fault(tmp_path):
     assert found.by("worker_accuracy", "worker", ODD).keys() == {ODD}
     assert found.by("latest_probability", "class", ODD).keys() == {ODD, "other"}
     assert promtool("check", "metrics", text=found.text) == ""
+
+
+def test_an_item_whose_answer_is_retracted_gives_no_latest_probability(tmp_path):
+    async def scenario():
+        async with scraping(tmp_path) as (service, scrape):
+            await apply(service, response("a", "ann"), {"kind": "retract", "worker": "ann"})
+            return await scrape()
+
+    found = asyncio.run(scenario())
+    assert found.by("items", "status")["open"] == 1
+    assert found.by("latest_probability", "class") == {}

@@ -31,9 +31,9 @@ def test_questions_share_the_class_columns(tmp_path):
     with open_results(tmp_path) as results:
         results.labels.add([label("q", "=1+1", a=0.75, b=0.25), label("r", "-1", c=0.5, a=0.5)])
     assert (tmp_path / "labels.csv").read_text().splitlines() == [
-        "question,item,label,confidence,responses,status,p_a,p_b,p_c",
-        "q,'=1+1,a,0.75000000,1,open,0.75000000,0.25000000,",
-        "r,-1,c,0.50000000,1,open,0.50000000,,0.50000000",
+        "question,item,label,confidence,responses,status,tie,contested,p_a,p_b,p_c",
+        "q,'=1+1,a,0.75000000,1,open,false,false,0.75000000,0.25000000,",
+        "r,-1,c,0.50000000,1,open,false,false,0.50000000,,0.50000000",
     ]
 
 

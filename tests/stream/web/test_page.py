@@ -50,6 +50,16 @@ def test_the_page_shows_a_crowd_and_follows_clicks(browser, crowd):
         expect(page.locator("#explanation b").first).to_have_text(item)
 
 
+def test_it_marks_ties_and_contested_labels_and_gives_an_unanswered_item_none(browser, tmp_path):
+    answers = {"tied": ["no", "yes"], "overtaken": ["no"] * 2 + ["yes"] * 3, "blank": [None]}
+    with serving(tmp_path, model="vote", retire_at=0.8) as api, visiting(browser, api.url) as page:
+        api.post([response(i, f"w{n}", a) for i in answers for n, a in enumerate(answers[i])])
+        expect(page.locator("#items a.row .badge")).to_have_text(["contested", "tie"])
+        page.get_by_label("Find item by id").fill("blank")
+        page.keyboard.press("Enter")
+        expect(page.locator("#explanation")).to_contain_text("No label")
+
+
 def test_it_follows_the_systems_theme_until_told_otherwise(browser, crowd):
     def is_dark():
         colour = page.evaluate("getComputedStyle(document.body).backgroundColor")

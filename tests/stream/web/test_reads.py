@@ -38,7 +38,9 @@ def test_filters_agree_with_the_totals(crowd):
     totals = overview["totals"]
     assert totals["counts"]["responses"] == len(MADE.items)
     assert (totals["answered"], totals["retires"]) == (120, True)
-    assert sum(overview["spread"]["confidence"]) == 121
+    assert (
+        sum(overview["spread"]["confidence"]) == sum(overview["spread"]["labels"].values()) == 120
+    )
     assert {each["status"] for each in retired} == {"retired"}
     assert len(retired) == totals["items"]["retired"]
     assert {each["label"] for each in yes} == {"yes"}
@@ -52,7 +54,7 @@ def test_orders_give_the_first_of_a_full_sort(crowd):
 
     def agrees():  # an idle sweep may come between the two reads
         least = crowd.get(ITEMS, order="least_certain", limit=5)["items"]
-        return confidences(least) == sorted(confidences(crowd.pages(ITEMS, "items")))[:5]
+        return confidences(least) == sorted(confidences(crowd.pages(ITEMS, "items")[:-1]))[:5]
 
     until(agrees, "the least certain come first", seconds=20)
     counts = sorted(each["responses"] for each in crowd.pages(WORKERS, "workers"))
@@ -63,6 +65,14 @@ def test_orders_give_the_first_of_a_full_sort(crowd):
         for order in ("least_accurate", "most_accurate")
     )
     assert worst[0] <= worst[1] < best[1] <= best[0]
+
+
+def test_an_unanswered_item_has_no_label_and_no_place_among_the_least_certain(crowd):
+    found = crowd.get(f"{ITEMS}/unanswered")
+    assert (found["label"], found["tie"]) == (None, False)
+    assert crowd.get(f"{ITEMS}/unanswered/explanation")["label"] is None
+    ranked = crowd.get(ITEMS, order="least_certain", limit=200)["items"]
+    assert {each["item"] for each in ranked} == set(MADE.truth)
 
 
 def test_settings_are_shown_with_their_revision(crowd):

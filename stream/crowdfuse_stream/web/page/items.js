@@ -15,7 +15,7 @@ const SOURCES = {
 export function itemsCard(here, classes, { items, item, explanation }) {
   const row = (each) =>
     h("a.row", { href: linkTo(here, { item: each.item }), "aria-current": each.item === item },
-      name(each.item),
+      h("span.line", name(each.item), each.tie && badge("tie"), each.contested && badge("contested")),
       key(toneOf(classes, each.label), each.label),
       shareBar(classes, each.probabilities),
       h("span.number", percent(each.probabilities[each.label])));
@@ -29,6 +29,9 @@ export function itemsCard(here, classes, { items, item, explanation }) {
 }
 
 function explained(here, classes, { item, label, rival, status, probabilities, contributions }) {
+  if (label === null) {
+    return [h("div.line", name(item, "b"), badge(status)), empty("No label", "Nobody has answered this item, and no features predict its class.")];
+  }
   const responses = contributions.filter((each) => each.source === "response");
   const others = contributions.filter((each) => each.source !== "response" && Math.abs(each.weight) >= 0.005);
   const shown = [...responses.slice(-MOST_RESPONSES), ...others];

@@ -15,6 +15,7 @@ def publish_if_changed(state: State, item: int) -> None:
         or published["responses"] != record["responses"]
         or published["abstentions"] != record["abstentions"]
         or published["label"] != record["label"]
+        or published["tie"] != record["tie"]
         or published["status"] != record["status"]
         or published["contested"] != record["contested"]
     )

@@ -16,6 +16,7 @@ import numpy as np
 from msgspec import Struct, msgpack
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
+from crowdfuse.engine.migration import migrated
 from crowdfuse.engine.registry import Registry
 from crowdfuse.engine.store import Store
 from crowdfuse.errors import StateError
@@ -98,7 +99,7 @@ def from_rows(rows: Mapping[str, bytes], limits: Limits) -> Store:
     try:
         found = msgpack.decode(rows["head"], type=_Versioned).format
         require_readable(found, "the state")
-        return _restore(msgpack.decode(rows["head"], type=_Head), rows, limits)
+        return migrated(_restore(msgpack.decode(rows["head"], type=_Head), rows, limits), found)
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise StateError(f"the state is damaged ({error}); restore it from a backup") from error
 

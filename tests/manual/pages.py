@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parents[2]
 DOCS = ROOT / "docs"
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]}
+_PATHS = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
+PAGES = {path.name: path for path in _PATHS}
 _BLOCK = re.compile(r'(?ms)^```(\w*)(?: (\w+))?(?: title="([^"]+)")?\n(.*?)^```$')
 
 

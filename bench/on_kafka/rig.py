@@ -9,7 +9,7 @@ import tempfile
 import time
 import urllib.request
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -61,9 +61,9 @@ def peer(name: str, *arguments: object) -> dict[str, float]:
 class Server:
     """One `crowdfuse serve --broker` process, with default settings."""
 
-    def __init__(self, place: list[str], log: Path) -> None:
+    def __init__(self, place: list[str], log: Path, classes: Sequence[str]) -> None:
         self._port, self._log = free_port(), log
-        options = ["--classes", ",".join(CLASSES), "--port", str(self._port)]
+        options = ["--classes", ",".join(classes), "--port", str(self._port)]
         with log.open("wb") as output:
             self.process = subprocess.Popen([*CROWDFUSE, "serve", *place, *options], stderr=output)
         self.pid = self.process.pid
@@ -98,14 +98,14 @@ class Prefix(ExitStack):
         self.topics = self.admin.ensure()
         self.callback(self.client.delete_topics, [each.name for each in self.topics.values()])
 
-    def launch(self) -> Server:
-        server = Server(self.place, self.folder / f"serve-{uuid.uuid4().hex[:8]}.log")
+    def launch(self, classes: Sequence[str] = CLASSES) -> Server:
+        server = Server(self.place, self.folder / f"serve-{uuid.uuid4().hex[:8]}.log", classes)
         self.callback(server.kill)
         return server
 
-    def serve(self, processes: int = 1) -> list[Server]:
+    def serve(self, processes: int = 1, classes: Sequence[str] = CLASSES) -> list[Server]:
         """Returns when they have shared out the partitions and are ready."""
-        servers = [self.launch() for _ in range(processes)]
+        servers = [self.launch(classes) for _ in range(processes)]
         until(lambda: self.members() == processes and all(each.get() for each in servers))
         return servers
 

@@ -1,18 +1,14 @@
 """The default model on the public sets, through `crowdfuse run`, beside crowd-kit and the vote."""
 
-import csv
-import subprocess
-import sys
 import warnings
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 from crowdkit.aggregation import DawidSkene
 
 from bench.datasets import DataSet, load_all
-from bench.streams import live_probabilities
+from bench.streams import live_probabilities, through_run
 from bench.table import print_table
 from crowdfuse.scoring import Score
 
@@ -38,19 +34,10 @@ def main(data: Path) -> None:
 
 
 def _measure(data: DataSet, folder: Path) -> list[float]:
-    ours, peer, vote = _through_run(data, folder), _dawid_skene(data), data.score(data.votes().get)
+    ours, peer, vote = through_run(data, folder), _dawid_skene(data), data.score(data.votes().get)
     live = data.score(live_probabilities(data.classes, data.rows, data.truth).get)
     accuracies = [each.accuracy for each in (ours, live, peer, vote)]
     return accuracies + [each.nlpd for each in (ours, peer, vote)]
-
-
-def _through_run(data: DataSet, folder: Path) -> Score:
-    with TemporaryDirectory() as out:
-        command = [Path(sys.executable).with_name("crowdfuse"), "run", folder / "responses.csv"]
-        subprocess.run([*command, "--out", out], check=True, capture_output=True)
-        with Path(out, "labels.csv").open(newline="", encoding="utf-8-sig") as file:
-            rows = {row["item"]: row for row in csv.DictReader(file)}
-    return data.score(lambda item: {name: float(rows[item][f"p_{name}"]) for name in data.classes})
 
 
 def _dawid_skene(data: DataSet) -> Score:

@@ -16,7 +16,7 @@ from bench.datasets import DataSet, load_all
 from bench.streams import final_score
 from bench.table import print_table
 from crowdfuse import meanings
-from crowdfuse.engine import calibration, runs, training
+from crowdfuse.engine import calibration
 from crowdfuse.workers import adaptive
 
 ACCURACY, NLPD = 0, 1
@@ -27,8 +27,6 @@ CONSTANTS = [  # where, name, other values, and the score by which a value is ch
     (adaptive, "DISCOUNT", (0.96, 0.99), ACCURACY),
     (adaptive, "CROWD_SHARE", (0.25, 0.75), ACCURACY),
     (meanings, "PRIOR_STRENGTH", (2.0, 8.0), ACCURACY),
-    (training, "MOST_OVER_VOTE", (1.0, 2.0), ACCURACY),
-    (runs, "MOST_PERSISTENCE", (0.0, 0.99), ACCURACY),
     (POLICY, "softening", (0.9, 1.75), NLPD),
     (calibration, "MOST_SHARPENING", (1.0, 6.0), NLPD),
     (calibration, "LEAST_SHARPENING", (0.5, 1.0), NLPD),

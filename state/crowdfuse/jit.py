@@ -96,7 +96,10 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         # numba would first import all that it needs to compile, which takes a third of a second.
         rtsys.initialize(context)
-        return self._load_overload(signature, context)
+        try:
+            return self._load_overload(signature, context)
+        except (AttributeError, ImportError):  # an earlier release's index names types now gone
+            return self.flush()
 
 
 def _cached(function: Function, **options: bool) -> Function:

@@ -237,6 +237,10 @@ class Aggregator:
         self._communities[by] = found
         return found
 
+    def warnings(self) -> list[str]:
+        """Why the labels may deserve less trust than usual, as of the last sweep."""
+        return list(self._engine.warnings().values())
+
     def pop_alerts(self) -> list[Alert]:
         """The alerts raised since the last call."""
         alerts, self._unread = self._unread, []

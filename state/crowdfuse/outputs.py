@@ -43,6 +43,9 @@ class WorkerProfile(Struct, omit_defaults=True, gc=False):
     barred: bool = False
     advice: str | None = None
     advice_reason: str | None = None
+    accuracy_overall: float | None = None  # over all its responses, as of the last sweep
+    gold_responses: int = 0
+    gold_accuracy: float | None = None
 
 
 class Alert(Struct, gc=False):

@@ -22,6 +22,7 @@ def test_no_block_goes_unchecked(page):
     assert not re.search(r"```|~~~|\n\n {4}", prose_of(page)), "a block's fence is not understood"
     unchecked = [block for block in blocks_of(page) if not is_checked(block, page)]
     known = {"architecture.md": ["mermaid"], "zooniverse.md": ["json"]}  # the diagram; see below
+    known["default-model.md"] = ["math"] * 5
     assert [block.language for block in unchecked] == known.get(page, []), unchecked
 
 

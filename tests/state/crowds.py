@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from bench.datasets import DataSet
 from crowdfuse import Aggregator
 from crowdfuse.engine import Engine
 from crowdfuse.inputs import Response
 from crowdfuse.scoring import score
 from crowdfuse.settings import make_settings
+from tests.state.alerts.streams import rows_of
 
 
 def engine(classes=("no", "yes"), **settings):
@@ -15,6 +17,12 @@ def engine(classes=("no", "yes"), **settings):
 
 def responses(simulation):
     return [Response(*row) for row in zip(*simulation[:3], strict=True)]
+
+
+def of_panel(answers, truth, classes=("0", "1")):
+    """A data set from (items, workers) answers."""
+    known = {f"i{item}": classes[label] for item, label in enumerate(truth)}
+    return DataSet("panel", rows_of(answers, classes), list(classes), known)
 
 
 def swept(simulation, **settings):

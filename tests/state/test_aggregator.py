@@ -85,14 +85,15 @@ def test_a_repeated_id_is_dropped_unless_it_replaces(agg):
     assert agg.posterior("img").responses == 0
 
 
-def test_a_retracted_worker_is_unlearned_and_barred_until_reinstated(agg):
+def test_a_retracted_worker_is_barred_until_reinstated_and_then_starts_afresh(agg):
     agg.update_many(range(30), ["vandal"] * 30, ["dog"] * 30)
     agg.retract(worker="vandal")
     agg.sweep()
     assert {post.responses for post in agg.posteriors()} == {0}
-    assert agg.worker("vandal").confusion["fox"]["dog"] == pytest.approx(0.3)
     assert agg.update("img", "vandal", "dog").responses == 0
     agg.reinstate("vandal")
+    agg.sweep()
+    assert agg.worker("vandal").confusion["fox"]["dog"] == pytest.approx(0.3)
     assert agg.update("img", "vandal", "dog").responses == 1
 
 

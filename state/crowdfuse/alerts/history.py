@@ -4,12 +4,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdfuse.alerts.peers import given_value, peer_belief
+from crowdfuse.alerts.peers import MOST_PEERS, peer_belief
 from crowdfuse.alerts.watch import Watch
-from crowdfuse.engine.log import counts_now, row_of
+from crowdfuse.engine.log import (
+    NOT_FOUND,
+    counts_now,
+    earlier_on_item,
+    given_value,
+    newest_on_item,
+    row_of,
+)
 from crowdfuse.engine.state import RESET, State
 from crowdfuse.jit import Floats, Ints, kernel
 from crowdfuse.workers.steps import condition, forget, predict_response, soft_row
+
+MOST_ITEMS = 500
 
 
 class History(NamedTuple):
@@ -47,8 +56,36 @@ def _find(state: State, worker: int, start: int, numbers: Ints) -> int:
 def _read(state: State, watch: Watch, history: History) -> None:
     for n, number in enumerate(history.numbers):
         history.values[n] = given_value(state, row_of(state.log, number))
-        weight = peer_belief(state, watch, number, history.peers[n])
+        weight = peer_belief(state, watch, number, history.peers[n], NOT_FOUND)
         history.weights[n] = weight if number < watch.shared[0]["cursor"] else 0.0
+
+
+@kernel
+def agreement_shifts(
+    state: State, watch: Watch, worker: int, history: History
+) -> tuple[float, float, int]:
+    """On the history's items, how much more than usual the worker agrees with its peers; the same
+    for the others among themselves; and on how many of their responses that rests."""
+    peers = state.scratch[0]
+    own = others = 0.0
+    owns = count = 0
+    for mine in history.numbers[-MOST_ITEMS:]:
+        number = newest_on_item(state, state.log.entries[row_of(state.log, mine)]["item"])
+        for _ in range(MOST_PEERS):
+            if number == NOT_FOUND:
+                break
+            row = row_of(state.log, number)
+            who = state.log.entries[row]["worker"]
+            record, known = watch.workers[who], counts_now(state, number)
+            voted = state.votes_for[given_value(state, row)] if known else -1
+            if voted >= 0 and record["agreed"] and peer_belief(state, watch, number, peers, worker):
+                shift = peers[voted] - record["agreed"] / record["seen"]
+                if who == worker:
+                    own, owns = own + shift, owns + 1
+                else:
+                    others, count = others + shift, count + 1
+            number = earlier_on_item(state, number)
+    return own / max(owns, 1), others / max(count, 1), count
 
 
 @kernel

@@ -6,11 +6,11 @@ sweep and can be misled by a long run of one class, which would look like everyb
 
 from crowdfuse.alerts.bursts import response_weight
 from crowdfuse.alerts.watch import Watch
-from crowdfuse.engine.beliefs import gold_class
-from crowdfuse.engine.log import NOT_FOUND, earlier_on_item, row_of
-from crowdfuse.engine.state import ABSTAINED, ECHO, WITHDRAWN, State
+from crowdfuse.engine.items import gold_class
+from crowdfuse.engine.log import NOT_FOUND, earlier_on_item, given_value, row_of
+from crowdfuse.engine.state import ABSTAINED, COPY_INDEPENDENCE, WITHDRAWN, State
+from crowdfuse.engine.weights import vote_weight
 from crowdfuse.jit import Floats, inline
-from crowdfuse.workers.steps import SOFT
 
 MOST_PEERS = 20  # the newest entries on an item
 CLASS_FLOOR = 0.1  # spread evenly over the recent class mix, so that no class is ruled out
@@ -21,19 +21,24 @@ MOST_TRUSTED = 0.97
 
 
 @inline
-def peer_belief(state: State, watch: Watch, number: int, peers: Floats) -> float:
-    """Writes the class probabilities of an entry's item without its worker or the worker's copies.
+def peer_belief(state: State, watch: Watch, number: int, peers: Floats, without: int) -> float:
+    """Writes the class probabilities of an entry's item without its worker or the worker's copies,
+    and `without` one more worker, or NOT_FOUND.
 
     Returns the weight of the entry as evidence of change, which is 0 if nobody else has voted.
     """
     item = state.log.entries[row_of(state.log, number)]["item"]
     classes, gold = len(peers), gold_class(state, item)
     for j in range(classes):
-        peers[j] = j == gold if gold >= 0 else (1 + CLASS_FLOOR) / classes + watch.mix[j]
+        peers[j] = (1 + CLASS_FLOOR) / classes + watch.mix[j]
         watch.votes[j] = 0
-    if gold >= 0:
+    voters = _take_votes(state, watch, number, peers, without)
+    # Peers come before gold, or a stretch of gold would make everyone seem to change at its end,
+    # and a stretch of hard items would be blamed on each worker.
+    if gold >= 0 and not voters:
+        for j in range(classes):
+            peers[j] = j == gold
         return response_weight(watch, 1.0)
-    voters = _take_votes(state, watch, number, peers)
     total = agreeing = 0.0
     for j in range(classes):
         total += peers[j]
@@ -46,21 +51,29 @@ def peer_belief(state: State, watch: Watch, number: int, peers: Floats) -> float
 
 
 @inline
-def _take_votes(state: State, watch: Watch, number: int, odds: Floats) -> int:
+def _take_votes(state: State, watch: Watch, number: int, odds: Floats, without: int) -> float:
     entry = state.log.entries[row_of(state.log, number)]
-    group, voters = state.workers[entry["worker"]]["group"], 0
+    own, voters = state.workers[entry["worker"]], 0.0
+    group = own["group"] if own["independence"] < COPY_INDEPENDENCE else 0
     other = state.items.records[entry["item"]]["last"] - 1
     for _ in range(MOST_PEERS):
         row = row_of(state.log, other)
         peer = state.log.entries[row]
-        standing = peer["value"] != ABSTAINED and not peer["flags"] & (ECHO | WITHDRAWN)
+        standing = peer["value"] != ABSTAINED and not peer["flags"] & WITHDRAWN
         copy = group and state.workers[peer["worker"]]["group"] == group
-        if standing and not copy and peer["worker"] != entry["worker"]:
+        if (
+            standing
+            and not copy
+            and peer["worker"] != entry["worker"]
+            and peer["worker"] != without
+        ):
             voted, record = state.votes_for[given_value(state, row)], watch.workers[peer["worker"]]
             if voted >= 0:
-                voters += 1
-                watch.votes[voted] += 1
-                odds[voted] *= record["trust"] or _trust(STRANGER_ACCURACY, len(odds))
+                weight = vote_weight(peer["flags"])
+                trust = record["trust"] or _trust(STRANGER_ACCURACY, len(odds))
+                voters += weight
+                watch.votes[voted] += weight
+                odds[voted] *= trust if weight == 1 else trust**weight
         other = earlier_on_item(state, other)
         if other == NOT_FOUND:
             break
@@ -81,15 +94,3 @@ def learn_as_peer(watch: Watch, worker: int, belief: Floats) -> None:
 @inline
 def _trust(accuracy: float, classes: int) -> float:
     return max(accuracy * (classes - 1) / (1 - accuracy), 1.0)
-
-
-@inline
-def given_value(state: State, row: int) -> int:
-    """A soft response counts as its likeliest value."""
-    value: int = state.log.entries[row]["value"]
-    if value == SOFT:
-        value = 0
-        for each in range(1, state.log.soft.shape[1]):
-            if state.log.soft[row, each] > state.log.soft[row, value]:
-                value = each
-    return value

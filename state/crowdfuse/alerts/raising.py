@@ -3,7 +3,7 @@
 import numpy as np
 import xxhash
 
-from crowdfuse.alerts.history import History, history_since, restart_filter
+from crowdfuse.alerts.history import History, agreement_shifts, history_since, restart_filter
 from crowdfuse.alerts.review import Change, review
 from crowdfuse.alerts.silence import newly_silent, silence_due
 from crowdfuse.alerts.statistic import RECOVERED_WITHIN
@@ -17,6 +17,10 @@ DYNAMIC_MODELS = ("adaptive", "dynibcc")
 FOLLOWED_WITHIN = 500  # responses; by then a dynamic filter has caught up by itself
 SAME_CHANGE_WITHIN = 100  # responses from the last alert
 LAST_TIME = 253402300799  # the end of the year 9999
+SHARED = 0.5  # of a worker's change, if the others show it too
+CLEARLY_SHARED = 0.15  # in agreement
+MANY_OTHERS = 80  # responses; fewer may be a handful of bad workers that met by chance
+FEW_OTHERS = 10  # responses, at which their change counts by half
 FURTHER_FALL = 0.2  # in accuracy, for a second alert of the standing kind
 
 
@@ -30,7 +34,7 @@ def review_suspect(store: Store) -> None:
     history = history_since(state, watch, worker, suspicions["onset"][likeliest])
     suspicions[:] = 0
     change = review(watch, store.meanings.correct, worker, likeliest, history)
-    if change is None:
+    if change is None or _lies_in_the_items(store, worker, history):
         return
     if _is_news(record, change):
         _report(store, worker, change.kind, len(history.numbers), change.before, change.after)
@@ -44,6 +48,16 @@ def report_silences(store: Store) -> None:
     for slot, accuracy in zip(slots.tolist(), accuracies(store, slots).tolist(), strict=True):
         _report(store, slot, SILENT, 1, accuracy, accuracy)
     store.head["unswept"] += len(slots)  # the sweep that follows publishes their profiles
+
+
+def _lies_in_the_items(store: Store, worker: int, history: History) -> bool:
+    """Whether the others share the change. If they clearly do, all learn their habits again."""
+    own, others, count = agreement_shifts(store.state, store.watch, worker, history)
+    others *= count / (count + FEW_OTHERS)
+    shared = own * others > SHARED * own**2
+    if shared and abs(others) > CLEARLY_SHARED and count >= MANY_OTHERS:
+        store.watch.start_over(store.workers.held())
+    return shared
 
 
 def _is_news(record: np.void, change: Change) -> bool:
@@ -69,6 +83,12 @@ def _start_afresh(store: Store, worker: int, change: Change, history: History) -
     record["seen"] = change.counts.sum()
     record["right"] = (change.counts * store.meanings.correct).sum()
     record["scored"] = 0
+    voted = store.meanings.votes_for[history.values]
+    agreeing = history.peers[np.arange(len(voted)), voted] * (voted >= 0)
+    record["agreed"] = agreeing @ history.weights
+    # What gold showed of the worker is about its earlier self.
+    store.state.workers[worker]["changed"] = history.numbers[0]
+    store.state.gold_weights[worker] = store.state.gold_weights[worker, 1], 0
     store.centres.fit["next"] = 0  # it may need a community of its own
     if store.settings.model in DYNAMIC_MODELS and len(history.numbers) <= FOLLOWED_WITHIN:
         restart_filter(store.state, store.filters, worker, history)

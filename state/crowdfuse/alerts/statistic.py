@@ -10,7 +10,7 @@ absorb the very thing that is looked for.
 """
 
 from crowdfuse.alerts.bursts import track_bursts
-from crowdfuse.alerts.peers import given_value, learn_as_peer, peer_belief
+from crowdfuse.alerts.peers import learn_as_peer, peer_belief
 from crowdfuse.alerts.watch import (
     BETTER,
     CONTRARY,
@@ -21,7 +21,7 @@ from crowdfuse.alerts.watch import (
     WORSE,
     Watch,
 )
-from crowdfuse.engine.log import counts_now, row_of
+from crowdfuse.engine.log import NOT_FOUND, counts_now, given_value, row_of
 from crowdfuse.engine.state import State
 from crowdfuse.jit import Array, Floats, inline
 from crowdfuse.workers.steps import ANONYMOUS
@@ -58,7 +58,7 @@ def score_due_entries(state: State, watch: Watch) -> None:
         if named and counts_now(state, number):
             shared["known"] += not watch.workers[worker]["known"]
             watch.workers[worker]["known"] = True
-            weight = peer_belief(state, watch, number, state.scratch[0])
+            weight = peer_belief(state, watch, number, state.scratch[0], NOT_FOUND)
             if weight:
                 _score(state, watch, number, worker, state.scratch[0], weight)
 
@@ -97,6 +97,7 @@ def _score(
     record["scored"] += 1
     record["seen"] += weight
     record["right"] += weight * belief[voted] if voted >= 0 else 0.0
+    record["agreed"] += weight * peers[voted] if voted >= 0 else 0.0
     learn_as_peer(watch, worker, belief)
 
     if record["alert"] != NO_ALERT and record["scored"] % SETTLING == 0:

@@ -26,6 +26,7 @@ WATCHED = np.dtype(
         ("scored", "i8"),  # responses since it came or last changed
         ("seen", "f8"),  # the same, weighted
         ("right", "f8"),
+        ("agreed", "f8"),  # the same, of the probability that its peers gave to its vote
         ("trust", "f8"),  # its vote multiplies the odds of a class by this; 0 until learned
         ("surprise", "f8"),  # how much worse its last response was than its habit
         ("healthy", "f8"),  # its accuracy before the standing alert
@@ -77,6 +78,12 @@ class Watch(NamedTuple):
     weights: Floats  # of the suspicions, divided by the threshold
     votes: Floats  # (classes,) scratch
     detects: bool
+
+    def start_over(self, workers: Array) -> None:
+        """Learns these workers' habits again, because what they are compared with has changed."""
+        self.habits[workers] = self.suspicions[workers] = 0
+        for field in ("scored", "seen", "right", "agreed", "alarmed"):
+            self.workers[field][workers] = 0
 
 
 def watch_over(settings: Settings, meanings: Meanings, tables: Tables) -> Watch:

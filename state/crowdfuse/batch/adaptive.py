@@ -1,5 +1,6 @@
 """The default model over a table."""
 
+import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 from crowdfuse.batch.estimator import BayesianEstimator, Inference, require_count, require_size
 from crowdfuse.batch.frames import MISSING, Responses
 from crowdfuse.engine import Engine
+from crowdfuse.engine.ratings import rated_counts
 from crowdfuse.engine.state import PROBABILITIES
 from crowdfuse.engine.sweep import FINAL_PASSES
 from crowdfuse.inputs import DEFAULT_QUESTION, Gold, Input, Response
@@ -48,10 +50,12 @@ class Adaptive(BayesianEstimator):
             probabilities = store.state.items.vectors[items, PROBABILITIES]
             if abs(probabilities - before).max() < self.tol:
                 break
+        for message in engine.warnings().values():
+            warnings.warn(message, stacklevel=4)
         shares = store.state.shares.copy()
         probabilities[items == MISSING] = shares
         workers = np.array([store.workers.slots[name] for name in responses.worker_names()], int)
-        confusion = dirichlet.mean(store.model.confusion_counts(workers))
+        confusion = dirichlet.mean(rated_counts(store, workers))
         return Inference(probabilities, shares, confusion)
 
 

@@ -55,7 +55,6 @@ class Variational(BayesianEstimator, ABC):
         model: Any = store.model
         window = _window(responses, slots)
         anonymous = slice(window.starts[-1], None)
-        no_echo = np.zeros(len(window.item), bool)
         votes = responses.votes(store.meanings.votes_for)
         cast = votes.sum(axis=1, keepdims=True)
         pull = self.anchor * (cast > 1) * votes / np.maximum(cast, 1)
@@ -74,7 +73,7 @@ class Variational(BayesianEstimator, ABC):
             stranger = dirichlet.mean(model.confusion_counts(np.zeros(1, np.int64))[0])
             window.likelihood[anonymous] = stranger.T[window.value[anonymous]]
 
-            evidence = window_evidence(window, no_echo, len(beliefs))
+            evidence = window_evidence(window, len(beliefs))
             logits = dirichlet.expected_log(counts) + evidence  # 3.6
             distance = model.divergence(before, beliefs) + dirichlet.divergence(counts, prior)
             self.lower_bounds_.append(_explained(logits, responses.gold) - distance)

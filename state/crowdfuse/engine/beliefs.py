@@ -2,69 +2,57 @@
 
 import numpy as np
 
-from crowdfuse.engine.runs import item_before
+from crowdfuse.engine.gold_correction import correct_by_gold
+from crowdfuse.engine.items import gold_class, item_before, share_at, softmax
 from crowdfuse.engine.state import (
     EVIDENCE,
-    GOLD,
     LOG_PRIOR,
     PROBABILITIES,
     VOTES,
     State,
 )
-from crowdfuse.jit import Floats, inline
+from crowdfuse.jit import Floats, Ints, inline, kernel
 
 USUAL_LEAD = 0.75
 
 
 @inline
-def softmax(logits: Floats) -> None:
-    top = logits[0]
-    for j in range(1, len(logits)):
-        top = max(top, logits[j])
-    total = 0.0
-    for j in range(len(logits)):
-        logits[j] = np.exp(logits[j] - top)
-        total += logits[j]
-    for j in range(len(logits)):
-        logits[j] /= total
-
-
-@inline
 def online_prior(state: State, item: int, log_prior: Floats) -> None:
-    """The learned class shares, and the item before as far as classes come in runs."""
+    """The class shares around the item, and the item before as far as classes come in runs."""
     before = item_before(state, item)
     keep = state.head[0]["persistence"] if before >= 0 else 0.0
     for j in range(len(log_prior)):
-        share = state.shares[j]
+        share = share_at(state, item, j)
         if keep > 0:
             share += keep * (state.items.vectors[before, PROBABILITIES, j] - share)
         log_prior[j] = np.log(share)
 
 
 @inline
-def training_belief(
-    log_prior: Floats, evidence: Floats, votes: Floats, anchor: float, gold: int, belief: Floats
-) -> None:
-    """Class probabilities pulled toward the vote, so that workers cannot be learned upside down.
-
-    `gold` is the known class, or -1.
-    """
-    cast = 1e-9
+def training_belief(state: State, item: int, log_prior: Floats, belief: Floats) -> None:
+    """The class probabilities that train an item's workers."""
+    vectors, anchor = state.items.vectors[item], state.rules[0]["anchor"]
+    anchored(vectors[EVIDENCE], vectors[VOTES], anchor, gold_class(state, item), belief)
     for j in range(len(belief)):
-        cast += votes[j]
-    anchor *= min(max(cast - 1, 0.0), 1.0)  # a lone vote would only confirm its own worker
-    for j in range(len(belief)):
-        if gold >= 0:
-            belief[j] = 0.0 if j == gold else -np.inf
-        else:
-            belief[j] = log_prior[j] + evidence[j] + anchor * votes[j] / cast
+        belief[j] += log_prior[j]
     softmax(belief)
 
 
 @inline
-def gold_class(state: State, item: int) -> int:
-    record = state.items.records[item]
-    return int(record["label"]) if record["status"] == GOLD else -1
+def anchored(evidence: Floats, votes: Floats, anchor: float, gold: int, logits: Floats) -> None:
+    """The evidence, pulled toward the vote so that training cannot run away from it.
+
+    `gold` is the known class, or -1.
+    """
+    cast = 1e-9
+    for j in range(len(logits)):
+        cast += votes[j]
+    anchor *= min(max(cast - 1, 0.0), 1.0)  # a lone vote would only confirm its own worker
+    for j in range(len(logits)):
+        if gold >= 0:
+            logits[j] = 0.0 if j == gold else -np.inf
+        else:
+            logits[j] = evidence[j] + anchor * votes[j] / cast
 
 
 @inline
@@ -98,27 +86,50 @@ def soften(
 
 
 @inline
+def judge(state: State, item: int, shown: Floats) -> None:
+    """The model's softened probabilities under the item's stored prior, whatever its gold."""
+    rules, vectors = state.rules[0], state.items.vectors[item]
+    learned = state.head[0]["softening"] if rules["learns_softening"] else 0.0
+    softening = learned if learned else rules["softening"]
+    # Features are calibrated on held-out items, so like the shares they are not softened.
+    shares = state.scratch[4]
+    for j in range(len(shares)):
+        shares[j] = share_at(state, item, j)
+        if len(state.items.features):
+            shares[j] *= np.exp(min(max(state.items.features[item, j], -300.0), 300.0))
+    soften(shares, vectors[LOG_PRIOR], vectors[EVIDENCE], vectors[VOTES], softening, shown)
+
+
+def judged_items(state: State, slots: Ints) -> Floats:
+    """(slots, classes) what `judge` says of each."""
+    judged = np.empty((len(slots), len(state.shares)))
+    _judge_items(state, slots, judged)
+    return judged
+
+
+@kernel
+def _judge_items(state: State, slots: Ints, judged: Floats) -> None:
+    for n, item in enumerate(slots):
+        judge(state, item, judged[n])
+
+
+@inline
 def show(state: State, item: int, log_prior: Floats) -> None:
     """Works out the item's probabilities as users see them."""
-    rules, vectors = state.rules[0], state.items.vectors[item]
-    shown = vectors[PROBABILITIES]
+    vectors, gold = state.items.vectors[item], gold_class(state, item)
+    shown, doubt = vectors[PROBABILITIES], state.head[0]["mirror_doubt"]
     for j in range(len(shown)):
         vectors[LOG_PRIOR, j] = log_prior[j]
-    gold = gold_class(state, item)
     if gold >= 0:
         for j in range(len(shown)):
             shown[j] = 1.0 if j == gold else 0.0
-    elif rules["votes_only"]:
+    elif state.rules[0]["votes_only"]:
         for j in range(len(shown)):
             shown[j] = np.log(vectors[VOTES, j] + 0.5)
         softmax(shown)
     else:
-        learned = state.head[0]["softening"] if rules["learns_softening"] else 0.0
-        softening = learned if learned else rules["softening"]
-        # Features are calibrated on held-out items, so like the shares they are not softened.
-        shares = state.scratch[4]
-        for j in range(len(shares)):
-            shares[j] = state.shares[j]
-            if len(state.items.features):
-                shares[j] *= np.exp(min(max(state.items.features[item, j], -300.0), 300.0))
-        soften(shares, log_prior, vectors[EVIDENCE], vectors[VOTES], softening, shown)
+        judge(state, item, shown)
+        if state.head[0]["fair_gold"]:
+            correct_by_gold(state, item, shown)
+        for j in range(len(shown)):
+            shown[j] += doubt * (1 / len(shown) - shown[j])

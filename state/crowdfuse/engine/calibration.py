@@ -1,11 +1,11 @@
-"""Learns how far published probabilities should be softened: from shared errors, then from gold."""
+"""Learns how far published probabilities should be softened, from how errors are shared."""
 
 import numpy as np
 
-from crowdfuse.engine.beliefs import soften, softmax
+from crowdfuse.engine.items import softmax
 from crowdfuse.engine.state import State
 from crowdfuse.engine.window import View
-from crowdfuse.jit import Floats, Ints, allocating_kernel, inline, kernel
+from crowdfuse.jit import Floats, Ints, allocating_kernel, inline
 from crowdfuse.workers.protocol import Window
 from crowdfuse.workers.steps import SOFT
 
@@ -15,26 +15,22 @@ MOST_SHARPENING = 3.0
 LEAST_SHARPENING = 0.8
 FEWEST_RESPONSES = 5  # on an item; with fewer, its class soaks up any correlation
 
-FEWEST_GOLD = 30
-MOST_GOLD = 1000
-LOG_STEPS = np.linspace(-2.5, 3.0, 23)  # candidates, as ln(softening / first guess)
-LOG_SPREAD = 0.75  # of the normal prior on that
+LARGE_PANEL = 10.0  # workers
+TOGETHER_FROM, TOGETHER_AT = 0.055, 0.07  # in correlation
 
 
-def learned_softening(
-    state: State, view: View, log_priors: Floats, evidence: Floats, usual: float
-) -> float:
-    shares = state.shares
-    correlation = error_correlation(view, np.log(shares) + evidence, state.votes_for)
-    ratio = USUAL_CORRELATION / max(correlation, 1e-6)
-    guess = usual * min(max(ratio, LEAST_SHARPENING), MOST_SHARPENING)
-    known = np.flatnonzero(view.gold >= 0)[-MOST_GOLD:]
-    if len(known) < FEWEST_GOLD:
-        return guess
-    fit = -0.5 * (LOG_STEPS / LOG_SPREAD) ** 2
-    candidates = guess * np.exp(LOG_STEPS)
-    _add_fit(view, shares, log_priors, evidence, known, candidates, np.empty_like(shares), fit)
-    return float(guess * np.exp(np.average(LOG_STEPS, weights=np.exp(fit - fit.max()))))
+def learn_softening(state: State, view: View, logits: Floats, usual: float) -> None:
+    if not state.rules[0]["learns_softening"]:
+        return
+    correlation = error_correlation(view, logits, state.votes_for)
+    ratio = np.clip(USUAL_CORRELATION / max(correlation, 1e-6), LEAST_SHARPENING, MOST_SHARPENING)
+    # Only a part of what is shared shows as correlation; the rest passes for the truth. A large
+    # crowd has dissenters to reveal it, and a small panel has none.
+    cast = np.diff(view.window.starts).astype(np.float64)
+    panel = float(len(view.rows) ** 2 / (cast @ cast + 1e-9))
+    together = float(np.interp(correlation, (TOGETHER_FROM, TOGETHER_AT), (0, 1)))
+    state.head[0]["panel_doubt"] = doubt = together * max(1 - (panel / LARGE_PANEL) ** 2, 0)
+    state.head[0]["softening"] = usual * ratio * (1 - doubt)
 
 
 def error_correlation(view: View, logits: Floats, votes_for: Ints) -> float:
@@ -60,11 +56,16 @@ def _error_products(view: View, logits: Floats, votes_for: Ints) -> tuple[Floats
         softmax(logits[item])
     sums, responses = np.zeros((items, classes, 4)), np.zeros(items)
     rate, seen, spread = np.zeros(classes), np.zeros(classes), np.zeros(classes)
+    # Of an item's discounted responses only one is counted: their shared errors are allowed for.
+    counted, taken = view.weight == 1, np.zeros(items, np.bool_)
+    for n in range(len(counted)):
+        if not counted[n] and not taken[window.item[n]]:
+            counted[n] = taken[window.item[n]] = True
     for k in range(len(window.workers)):
         for j in range(classes):
             rate[j], seen[j] = 0.0, 1e-12
         for n in range(window.starts[k], window.starts[k + 1]):
-            for j in range(0 if view.echo[n] else classes):
+            for j in range(classes if counted[n] else 0):
                 rate[j] += logits[window.item[n], j] * _vote(window, votes_for, n, j)
                 seen[j] += logits[window.item[n], j]
         for j in range(classes):
@@ -72,8 +73,8 @@ def _error_products(view: View, logits: Floats, votes_for: Ints) -> tuple[Floats
             spread[j] = np.sqrt(max(rate[j] * (1 - rate[j]), 0.0))
         for n in range(window.starts[k], window.starts[k + 1]):
             item = window.item[n]
-            responses[item] += not view.echo[n]
-            for j in range(0 if view.echo[n] else classes):
+            responses[item] += counted[n]
+            for j in range(classes if counted[n] else 0):
                 residual = _vote(window, votes_for, n, j) - rate[j]
                 sums[item, j, 0] += residual
                 sums[item, j, 1] += residual**2
@@ -96,21 +97,3 @@ def _vote(window: Window, votes_for: Ints, n: int, j: int) -> float:
     for each in range(len(votes_for)):
         vote += window.soft[n, each] * (votes_for[each] == j)
     return vote
-
-
-@kernel
-def _add_fit(
-    view: View,
-    shares: Floats,
-    log_priors: Floats,
-    evidence: Floats,
-    known: Ints,
-    candidates: Floats,
-    shown: Floats,
-    fit: Floats,
-) -> None:
-    """Adds each candidate's log likelihood of the gold items, as they would have been judged."""
-    for n in range(len(candidates)):
-        for item in known:
-            soften(shares, log_priors[item], evidence[item], view.votes[item], candidates[n], shown)
-            fit[n] += np.log(shown[view.gold[item]] + 1e-6)

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from crowdfuse.engine.log import NOT_FOUND, counts_now, row_of, withdraw
+from crowdfuse.engine.gold_counts import count_gold_on
+from crowdfuse.engine.log import NOT_FOUND, counts_now, row_of
 from crowdfuse.engine.publishing import decide_items, settle_items
 from crowdfuse.engine.state import EVIDENCE, GOLD, NO_REASON, OPEN, VOTES, State
 from crowdfuse.engine.store import Store
+from crowdfuse.engine.weights import withdraw
 from crowdfuse.errors import InputError
 from crowdfuse.inputs import Retract
 from crowdfuse.jit import Ints, kernel
@@ -27,7 +29,9 @@ def declare_item(store: Store, item: str) -> int:
 def set_gold(store: Store, item: str, label: int) -> None:
     slot = declare_item(store, item)
     record = store.state.items.records[slot]
+    count_gold_on(store.state, slot, -1)
     record["label"], record["status"] = label, GOLD
+    count_gold_on(store.state, slot, 1)
     record["reason"], record["contested"] = NO_REASON, False
     settle_now(store, np.array([slot]))
 
@@ -45,7 +49,8 @@ def reopen(store: Store, item: str) -> None:
 def reinstate(store: Store, worker: str) -> None:
     if worker in store.barred:
         store.barred.remove(worker)
-        store.state.workers[store.workers.slots[worker]]["barred"] = False
+        record = store.state.workers[store.workers.slots[worker]]
+        record["barred"] = record["gold_responses"] = record["gold_right"] = 0
 
 
 def retract(store: Store, request: Retract) -> None:
@@ -100,6 +105,7 @@ def _withdraw(store: Store, numbers: Ints) -> None:
     slots = np.unique(items[:count])
     emptied = slots[store.state.items.records["responses"][slots] == 0]
     store.state.items.vectors[emptied, VOTES] = 0  # leaves no rounding error behind
+    store.state.items.shares[emptied] = 0
     store.state.items.vectors[emptied, EVIDENCE] = store.features.evidence(emptied)
     _unfreeze(store, slots)
     settle_now(store, slots)

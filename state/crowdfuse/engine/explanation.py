@@ -5,12 +5,12 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
+from crowdfuse.engine.beliefs import judged_items
 from crowdfuse.engine.corrections import entries_on
 from crowdfuse.engine.labels import STATUSES
 from crowdfuse.engine.retirement import NO_LABEL
 from crowdfuse.engine.state import (
     ABSTAINED,
-    ECHO,
     EVIDENCE,
     LOG_PRIOR,
     PROBABILITIES,
@@ -22,7 +22,7 @@ from crowdfuse.jit import Array, Floats, Ints
 from crowdfuse.outputs import Status
 from crowdfuse.workers.steps import SOFT
 
-Source = Literal["prior", "features", "earlier", "response", "softening"]
+Source = Literal["prior", "features", "earlier", "response", "softening", "gold"]
 NEGLIGIBLE = 1e-6  # nats; below this a remainder is rounding error
 
 
@@ -35,7 +35,7 @@ class Contribution(Struct, omit_defaults=True, gc=False):
     worker: str | None = None
     label: str | None = None
     probabilities: dict[str, float] | None = None  # of a soft response
-    ignored: Literal["abstention", "copy"] | None = None  # why a response has no weight
+    ignored: Literal["abstention"] | None = None  # why a response has no weight
 
 
 class Explanation(Struct, gc=False):
@@ -102,14 +102,14 @@ def explain(store: Store, item: str) -> Explanation | None:
 def _attributed(store: Store, number: int, part: Contribution) -> Contribution:
     log, values = store.state.log, store.values.names
     row = number & (len(log.entries) - 1)
-    worker, value, flags = (int(log.entries[row][name]) for name in ("worker", "value", "flags"))
+    worker, value = (int(log.entries[row][name]) for name in ("worker", "value"))
     if number >= store.state.workers[worker]["born"]:  # else the slot has a new holder
         part.worker = store.workers.names[worker]
     if value == SOFT:
         part.probabilities = dict(zip(values, log.soft[row].tolist(), strict=True))
     elif value != ABSTAINED:
         part.label = values[value]
-    part.ignored = "abstention" if value == ABSTAINED else "copy" if flags & ECHO else None
+    part.ignored = "abstention" if value == ABSTAINED else None
     return part
 
 
@@ -117,7 +117,6 @@ def _split_evidence(store: Store, slot: int, rows: Ints) -> tuple[Floats, dict[S
     state = store.state
     prior, evidence, shown = state.items.vectors[slot, [LOG_PRIOR, EVIDENCE, PROBABILITIES]]
     messages = np.log(state.log.likelihood[rows], dtype=np.float64)
-    messages[state.log.entries["flags"][rows] & ECHO != 0] = 0
     features = store.features.evidence(np.array([slot]))[0]
     others: dict[Source, Floats] = {
         "prior": prior,
@@ -125,7 +124,9 @@ def _split_evidence(store: Store, slot: int, rows: Ints) -> tuple[Floats, dict[S
         "earlier": evidence - features - messages.sum(axis=0),
     }
     if shown.min() > 1e-300:  # gold is not softened, and nor is what rounds to 0
-        others["softening"] = np.log(shown) - prior - evidence
+        judged = judged_items(state, np.array([slot]))[0] if store.head["fair_gold"] else shown
+        others["softening"] = np.log(judged + 1e-300) - prior - evidence
+        others["gold"] = np.log(shown) - np.log(judged + 1e-300)
     return messages, others
 
 

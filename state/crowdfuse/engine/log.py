@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from crowdfuse.engine.state import ABSTAINED, ECHO, EVIDENCE, VOTES, WITHDRAWN, Log, State
-from crowdfuse.jit import Array, inline, kernel, prefetch
-from crowdfuse.workers.steps import ANONYMOUS, soft_row, value_range, value_weight
+from crowdfuse.engine.state import ABSTAINED, WITHDRAWN, Log, State
+from crowdfuse.jit import inline, kernel, prefetch
+from crowdfuse.workers.steps import ANONYMOUS, SOFT, soft_row
 
 NOT_FOUND = -1
 _INDEX_AHEAD = 32  # entries; about the time that main memory takes to answer
@@ -109,54 +109,18 @@ def find_response(state: State, item: int, worker: int) -> int:
 
 
 @inline
-def find_copy(state: State, start: int, worker: int, value: int, echo: int) -> int:
-    """On one item, from entry `start` back: the same answer by one of the worker's copies.
-
-    `echo` is ECHO to look among the echoes, or 0 among the responses that count as evidence.
-    """
-    group = state.workers[worker]["group"]
-    number = start if group and value >= 0 and start >= state.head[0]["oldest"] else NOT_FOUND
-    while number != NOT_FOUND:
-        entry = state.log.entries[row_of(state.log, number)]
-        other = state.workers[entry["worker"]]
-        alike = entry["value"] == value and other["group"] == group and number >= other["born"]
-        if alike and entry["flags"] & (ECHO | WITHDRAWN) == echo:
-            return number
-        number = earlier_on_item(state, number)
-    return NOT_FOUND
+def newest_on_item(state: State, item: int) -> int:
+    number: int = state.items.records[item]["last"] - 1
+    return number if number >= state.head[0]["oldest"] else NOT_FOUND
 
 
 @inline
-def add_vote(votes_for: Array, value: int, soft: Array, weight: float, votes: Array) -> None:
-    for each in value_range(value, soft):
-        if votes_for[each] >= 0:
-            votes[votes_for[each]] += weight * value_weight(value, soft, each)
-
-
-@inline
-def weigh_in(state: State, number: int, sign: float) -> None:
-    """Adds an entry's message and vote to its item, or with `sign` -1 takes them away."""
-    row = row_of(state.log, number)
-    entry = state.log.entries[row]
-    vectors = state.items.vectors[entry["item"]]
-    for j in range(vectors.shape[1]):
-        vectors[EVIDENCE, j] += sign * np.log(np.float64(state.log.likelihood[row, j]))
-    add_vote(state.votes_for, entry["value"], soft_row(state.log.soft, row), sign, vectors[VOTES])
-
-
-@inline
-def withdraw(state: State, number: int) -> None:
-    """Takes a standing response back. The next sweep takes it out of the worker's filter."""
-    entry = state.log.entries[row_of(state.log, number)]
-    record = state.items.records[entry["item"]]
-    entry["flags"] |= WITHDRAWN
-    record["responses"] -= 1
-    record["reopened_at"] = min(record["reopened_at"], record["responses"])
-    if number >= state.workers[entry["worker"]]["born"]:
-        state.workers[entry["worker"]]["responses"] -= 1
-    if not entry["flags"] & ECHO:
-        weigh_in(state, number, -1.0)
-        heir = find_copy(state, record["last"] - 1, entry["worker"], entry["value"], ECHO)
-        if heir != NOT_FOUND:
-            state.log.entries[row_of(state.log, heir)]["flags"] ^= ECHO
-            weigh_in(state, heir, 1.0)
+def given_value(state: State, row: int) -> int:
+    """A soft response counts as its likeliest value."""
+    value: int = state.log.entries[row]["value"]
+    if value == SOFT:
+        value = 0
+        for each in range(1, state.log.soft.shape[1]):
+            if state.log.soft[row, each] > state.log.soft[row, value]:
+                value = each
+    return value

@@ -1,12 +1,30 @@
 """Brings a question that an earlier release stored up to date."""
 
+import numpy as np
+
+from crowdfuse.engine.gold_counts import count_gold_on
 from crowdfuse.engine.publishing import decide_items
+from crowdfuse.engine.state import FLAG_BITS, GOLD, WEIGHT_STEPS
 from crowdfuse.engine.store import Store
+
+_ECHO = 4  # format 1's flag for a copy's answer, which its item did not count
 
 
 def migrated(store: Store, stored_format: int) -> Store:
     if stored_format < 2:
-        # Format 1 gave unanswered items a label, froze undecided ones, and marked fewer ties and
-        # contested ones. No sweep would mend the items that have left the window.
-        decide_items(store.state, store.items.held())
+        _from_format_1(store)
     return store
+
+
+def _from_format_1(store: Store) -> None:
+    state = store.state
+    flags = state.log.entries["flags"]
+    echoes = np.flatnonzero(flags & _ECHO)
+    flags[echoes] ^= _ECHO | WEIGHT_STEPS << FLAG_BITS
+    state.log.likelihood[echoes] = 1
+    for item in np.flatnonzero(state.items.records["status"] == GOLD).tolist():
+        count_gold_on(state, item, 1)
+    store.watch.workers["agreed"] = store.watch.workers["right"]
+    # It gave unanswered items a label, froze undecided ones, and marked fewer ties and contested
+    # ones. No sweep would mend the items that have left the window.
+    decide_items(state, store.items.held())

@@ -7,34 +7,31 @@ from crowdfuse.alerts.raising import report_silences, review_suspect
 from crowdfuse.alerts.silence import hear
 from crowdfuse.alerts.statistic import score_due_entries
 from crowdfuse.alerts.watch import Watch
-from crowdfuse.engine.beliefs import gold_class, online_prior, training_belief
+from crowdfuse.engine.beliefs import online_prior, training_belief
 from crowdfuse.engine.log import (
     NOT_FOUND,
     append,
-    earlier_on_item,
     expect_entry,
-    find_copy,
     find_response,
+    given_value,
     row_of,
-    weigh_in,
-    withdraw,
 )
 from crowdfuse.engine.publishing import settle
 from crowdfuse.engine.retirement import watch_deadline
 from crowdfuse.engine.runs import track_persistence
+from crowdfuse.engine.shares import open_shares
 from crowdfuse.engine.state import (
     ABSTAINED,
     DROPPED,
-    ECHO,
-    EVIDENCE,
     KEEP_ALL,
     KEEP_FIRST,
+    OPEN,
     RETIRED,
     UNDECIDED,
-    VOTES,
     State,
 )
 from crowdfuse.engine.store import Store
+from crowdfuse.engine.weights import speaks_as, weigh_new, withdraw
 from crowdfuse.jit import Array, Floats, Ints, entry_point, inline, kernel, prefetch
 from crowdfuse.workers.steps import (
     ANONYMOUS,
@@ -99,7 +96,9 @@ def _take_until_alarm(
         head["clock"] = head["input_time"] = now
         number = NOT_FOUND
         if value != DROPPED:
-            number = _take(state, filters, item, worker, value, soft_row(soft, softs))
+            number, changed = _take(state, filters, item, worker, value, soft_row(soft, softs))
+            if changed and not _settled_by_next(state, items, workers, values, n):
+                settle(state, item, state.scratch[0])
         softs += value == SOFT
         items[n] = number
         if watch.detects:
@@ -121,13 +120,16 @@ def _expect(state: State, filters: Any, watch: Watch, item: int, worker: int) ->
 
 
 @inline
-def _take(state: State, filters: Any, item: int, worker: int, value: int, soft: Array) -> int:
+def _take(
+    state: State, filters: Any, item: int, worker: int, value: int, soft: Array
+) -> tuple[int, bool]:
+    """The response's number, and whether its item needs settling under the prior in scratch."""
     head, record = state.head[0], state.items.records[item]
     record["touched"] = state.workers[worker]["touched"] = head["version"]
     overdue = watch_deadline(state, item)
     admitted = _admit(state, item, worker, value)
     if not admitted and not overdue:
-        return NOT_FOUND
+        return NOT_FOUND, False
     log_prior = state.scratch[0]
     number = append(state, item, worker, value) if admitted else NOT_FOUND
     if admitted and value == ABSTAINED:
@@ -138,8 +140,17 @@ def _take(state: State, filters: Any, item: int, worker: int, value: int, soft: 
     online_prior(state, item, log_prior)
     if admitted and value != ABSTAINED:
         _exchange_messages(state, filters, number, item, worker, value, soft, log_prior)
-    settle(state, item, log_prior)
-    return number
+    return number, True
+
+
+@inline
+def _settled_by_next(state: State, items: Ints, workers: Ints, values: Ints, n: int) -> bool:
+    """Whether the next response is sure to overwrite all that settling this one would leave."""
+    if n + 1 == len(items) or items[n + 1] != items[n] or values[n + 1] == DROPPED:
+        return False
+    if state.rules[0]["retires"] or state.items.records[items[n]]["status"] != OPEN:
+        return False
+    return find_response(state, items[n], workers[n + 1]) == NOT_FOUND
 
 
 @inline
@@ -170,6 +181,7 @@ def _count(state: State, number: int, item: int, worker: int, value: int, soft: 
     if record["first"] == 0:
         record["first"], record["follows"] = number + 1, head["newest_item"]
         head["newest_item"] = item + 1
+        open_shares(state, item)
         track_persistence(state, item)
     if value == SOFT:
         for each in range(len(soft)):
@@ -189,17 +201,13 @@ def _exchange_messages(
 ) -> None:
     likelihood, belief, cavity = state.scratch[1], state.scratch[2], state.scratch[3]
     row = row_of(state.log, number)
-    predict_response(filters, worker, value, soft, likelihood, belief)
+    voted = state.votes_for[given_value(state, row)]
+    predict_response(filters, speaks_as(state, worker, voted), value, soft, likelihood, belief)
     for j in range(len(likelihood)):
         state.log.likelihood[row, j] = likelihood[j]
-    if find_copy(state, earlier_on_item(state, number), worker, value, 0) == NOT_FOUND:
-        weigh_in(state, number, 1.0)
-    else:
-        state.log.entries[row]["flags"] |= ECHO
+    weigh_new(state, number, voted)
 
     if worker != ANONYMOUS:
-        vectors, anchor = state.items.vectors[item], state.rules[0]["anchor"]
-        gold = gold_class(state, item)
-        training_belief(log_prior, vectors[EVIDENCE], vectors[VOTES], anchor, gold, belief)
-        cavity_of(belief, likelihood, cavity)
+        training_belief(state, item, log_prior, belief)
+        cavity_of(belief, state.log.likelihood[row], cavity)
         condition(filters, worker, value, soft, belief, cavity)

@@ -6,6 +6,7 @@ import numpy as np
 
 from crowdfuse.alerts.watch import KINDS, standing_alerts
 from crowdfuse.communities.centres import LARGEST_SAMPLE, refit, refit_due
+from crowdfuse.engine.ratings import accuracy_of, rated_counts
 from crowdfuse.engine.store import Store
 from crowdfuse.jit import Array, Floats, Ints
 from crowdfuse.outputs import WorkerProfile
@@ -40,27 +41,26 @@ def in_batches(store: Store, slots: Ints) -> list[Ints]:
 def _publish(store: Store, slots: Ints, alerted: Array) -> Ints:
     centres = store.centres
     published, records = store.tables.workers["published"], store.state.workers[slots]
-    confusion = _confusion(store.model.confusion_counts(slots))
-    accuracy, community = (
-        _accuracy(store, confusion),
-        centres.assign(confusion, records["responses"]),
-    )
+    counts = rated_counts(store, slots)
+    accuracy = accuracy_of(store, counts)
+    community = centres.assign(_confusion(counts), records["responses"])
     changed: Array = (
         alerted[slots]
         | (published["responses"][slots] != records["responses"])
         | (published["group"][slots] != records["group"])
+        | (published["gold_responses"][slots] != records["gold_responses"])
         | (centres.published[slots] != community)
         | (abs(published["accuracy"][slots] - accuracy) > store.settings.min_change)
     )
     slots = slots[changed]
     published["accuracy"][slots], centres.published[slots] = accuracy[changed], community[changed]
-    for field in ("responses", "group"):
+    for field in ("responses", "group", "gold_responses"):
         published[field][slots] = records[field][changed]
     return slots
 
 
 def profiles(store: Store, slots: Ints) -> list[WorkerProfile]:
-    counts, records = store.model.confusion_counts(slots), store.state.workers[slots]
+    counts, records = rated_counts(store, slots), store.state.workers[slots]
     confusion, shares = _confusion(counts), store.state.shares
     # Thesis 3.29: the mutual information of class and response.
     information = entropy(shares @ confusion) - entropy(confusion) @ shares
@@ -68,8 +68,9 @@ def profiles(store: Store, slots: Ints) -> list[WorkerProfile]:
     question, seq, version = store.question, int(store.head["seq"]), int(store.head["version"])
     columns = zip(
         store.workers.names_of(slots),
-        records[["responses", "group", "barred"]].tolist(),
-        _accuracy(store, confusion).tolist(),
+        records[["responses", "group", "barred", "gold_responses", "gold_right"]].tolist(),
+        store.tables.workers["rating"][slots][["answered", "right"]].tolist(),
+        accuracy_of(store, counts).tolist(),
         _intervals(store, counts).tolist(),
         named_matrices(store, confusion),
         np.maximum(information, 0).tolist(),
@@ -93,15 +94,20 @@ def profiles(store: Store, slots: Ints) -> list[WorkerProfile]:
             version,
             KINDS[alert],
             barred,
-            *advised,
+            None if barred else advised.advice,
+            None if barred else advised.reason,
+            right / answered if answered else accuracy,
+            on_gold,
+            right_on_gold / on_gold if on_gold else None,
         )
-        for name, record, accuracy, interval, matrix, nats, community, alert, advised in columns
-        for responses, group, barred in [record]
+        for name, record, (answered, right), accuracy, interval, matrix, *rest in columns
+        for responses, group, barred, on_gold, right_on_gold in [record]
+        for nats, community, alert, advised in [rest]
     ]
 
 
 def accuracies(store: Store, slots: Ints) -> Floats:
-    return _accuracy(store, _confusion(store.model.confusion_counts(slots)))
+    return accuracy_of(store, rated_counts(store, slots))
 
 
 def named_matrices(store: Store, matrices: Floats) -> list[dict[str, dict[str, float]]]:
@@ -125,13 +131,6 @@ def _refit_communities(store: Store) -> Array:
 def _confusion(counts: Floats) -> Floats:
     confusion: Floats = counts / np.einsum("kjl->kj", counts)[..., None]  # `sum` is slower
     return confusion
-
-
-def _accuracy(store: Store, confusion: Floats) -> Floats:
-    """The sum over classes of share times chance of a right answer."""
-    right = np.einsum("kjl,jl->kj", confusion, store.meanings.correct)
-    accuracy: Floats = np.clip(right @ store.state.shares, 0, 1)
-    return accuracy
 
 
 def _intervals(store: Store, counts: Floats) -> Floats:

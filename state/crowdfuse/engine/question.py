@@ -12,6 +12,7 @@ from crowdfuse.alerts.silence import silence_due
 from crowdfuse.columns import LabelColumns, ResponseColumns
 from crowdfuse.engine import corrections, horizons, snapshot
 from crowdfuse.engine.explanation import Explanation, explain
+from crowdfuse.engine.label_warnings import label_warnings
 from crowdfuse.engine.labels import collect_published, current_label, current_labels
 from crowdfuse.engine.profiles import changed_workers, in_batches, profiles
 from crowdfuse.engine.publishing import decide_items
@@ -194,6 +195,9 @@ class Engine:
 
     def trajectory(self, name: str, points: int | None = None) -> Trajectory | None:
         return trajectory(self.store, name, points)
+
+    def warnings(self) -> dict[str, str]:
+        return label_warnings(self.store)
 
     def item_names(self) -> Iterable[str]:
         return self.store.items.slots.keys()

@@ -1,34 +1,30 @@
 """Classes that come in runs, as a monitored room's do: an item's neighbours are part of its prior.
 
 Items, in the order of their first responses, form a Markov chain. Each keeps the last one's class
-with probability φ, the persistence, and is otherwise drawn from the class shares.
+with probability φ, the persistence, and is otherwise drawn from the class shares around it.
 """
 
 import numpy as np
 
+from crowdfuse.engine.items import item_before, share_at
 from crowdfuse.engine.state import EVIDENCE, PROBABILITIES, State
+from crowdfuse.engine.window import View
 from crowdfuse.jit import Floats, inline, kernel
 
 MOST_PERSISTENCE = 0.9  # so that strong evidence can still show an event of a single item
-SHRINKAGE = 10.0
 LEAST_PERSISTENCE = 0.01  # between sweeps, so that a first run can be noticed
 RECENT_ITEMS = 30.0
-
-
-@inline
-def item_before(state: State, item: int) -> int:
-    """The slot of the item that was first answered just before this one, or -1."""
-    records = state.items.records
-    before: int = records[item]["follows"] - 1
-    held = before >= 0 and 0 < records[before]["first"] < records[item]["first"]
-    return before if held else -1
+CANDIDATES = 10
+SMOOTHER = 5.0  # times, for votes to be taken as sorted
+SAMPLE_CELLS = 10_000
+CLEAR = 3.0  # nats by which runs must explain the items better than none
 
 
 @inline
 def track_persistence(state: State, item: int) -> None:
     """Online EM for φ, as `item` opens: did the item before it keep its own predecessor's class?"""
     last = item_before(state, item)
-    if last < 0 or not state.rules[0]["dependence"] or item_before(state, last) < 0:
+    if last < 0 or not state.rules[0]["robust"] or item_before(state, last) < 0:
         return
     evidence = state.items.vectors[last, EVIDENCE]
     earlier = state.items.vectors[item_before(state, last), PROBABILITIES]
@@ -41,48 +37,95 @@ def track_persistence(state: State, item: int) -> None:
     for j in range(len(evidence)):
         likelihood = np.exp(evidence[j] - top)
         kept += keep * earlier[j] * likelihood
-        drawn += (1 - keep) * state.shares[j] * likelihood
+        drawn += (1 - keep) * share_at(state, last, j) * likelihood
     head["persistence"] = min(
         keep + (kept / (kept + drawn) - keep) / RECENT_ITEMS, MOST_PERSISTENCE
     )
 
 
-def persistence(beliefs: Floats) -> float:
-    """How often an item keeps the last one's class, beyond chance and beyond sampling noise.
+def persistence(likelihood: Floats, shares: Floats) -> float:
+    """The φ under which the newest items' evidence is likeliest. Both are (items, classes)."""
+    newest = slice(-1 - SAMPLE_CELLS // shares.shape[1], None)
+    shares = shares[newest]
+    candidates = np.linspace(0, MOST_PERSISTENCE, CANDIDATES)
+    chances = np.empty((CANDIDATES, len(shares)))
+    _chances(likelihood[newest], shares, candidates, np.empty(shares.shape[1]), chances)
+    fit = np.log(chances).sum(axis=1)
+    return float(candidates[fit.argmax()]) if fit.max() - fit[0] > CLEAR else 0.0
 
-    `beliefs` must owe nothing to the chain, or it would confirm itself.
+
+def sorted_by_vote(view: View, likelihood: Floats) -> bool:
+    """Whether the plain vote changes class far less often than the weighed evidence does.
+
+    Then the order was made from the votes, and an item's neighbours would only repeat its own.
     """
-    if len(beliefs) < 2:
-        return 0.0
-    centred = beliefs - np.einsum("ij->j", beliefs) / len(beliefs)
-    kept = np.einsum("ij,ij->", centred[1:], centred[:-1])
-    correlation = kept / (np.einsum("ij,ij->", centred, centred) + SHRINKAGE)
-    return float(np.clip(correlation - 2 / np.sqrt(len(beliefs)), 0, MOST_PERSISTENCE))
+    cells = (view.window.item * likelihood.shape[1] + view.voted)[view.voted >= 0]
+    votes = np.bincount(cells, minlength=likelihood.size).reshape(likelihood.shape)
+    return SMOOTHER * _switches(votes.astype(np.float64)) < _switches(likelihood)
 
 
-def chain_priors(beliefs: Floats, shares: Floats, keep: float) -> Floats:
-    """(items, classes) each item's prior given all the others, from beliefs under `shares`."""
-    priors = np.ones_like(beliefs)
-    _forward_backward(beliefs / shares, shares, keep, np.empty_like(shares), priors)
+def chain_priors(likelihood: Floats, shares: Floats, keep: float) -> Floats:
+    """(items, classes) each item's prior given all the others."""
+    priors = shares.copy()
+    _forward_backward(likelihood, shares, keep, np.empty(shares.shape[1]), priors)
     priors /= np.einsum("ij->i", priors)[:, None]
     return priors
 
 
 @kernel
+def _switches(scores: Floats) -> int:
+    """How often the best class of one row is beaten in the next."""
+    best = switches = 0
+    for row in scores:
+        last = best
+        for j in range(len(row)):
+            if row[j] > row[best]:
+                best = j
+        switches += best != last
+    return switches
+
+
+@inline
+def _predict(belief: Floats, shares: Floats, keep: float) -> None:
+    for j in range(len(belief)):
+        belief[j] = keep * belief[j] + (1 - keep) * shares[j]
+
+
+@inline
+def _observe(belief: Floats, likelihood: Floats) -> float:
+    total = 0.0
+    for j in range(len(belief)):
+        belief[j] *= likelihood[j]
+        total += belief[j]
+    for j in range(len(belief)):
+        belief[j] /= total
+    return total
+
+
+@kernel
+def _chances(
+    likelihood: Floats, shares: Floats, candidates: Floats, belief: Floats, chances: Floats
+) -> None:
+    for n, keep in enumerate(candidates):
+        for item in range(len(shares)):
+            for j in range(0 if item else len(belief)):
+                belief[j] = shares[0, j]
+            _predict(belief, shares[item], keep)
+            chances[n, item] = _observe(belief, likelihood[item])
+
+
+@kernel
 def _forward_backward(
-    likelihood: Floats, shares: Floats, keep: float, carried: Floats, priors: Floats
+    likelihood: Floats, shares: Floats, keep: float, belief: Floats, priors: Floats
 ) -> None:
     items = len(priors)
     # The chain is reversible, so one filter serves both directions.
     for backward in range(2):
-        for j in range(len(shares)):
-            carried[j] = shares[j]
         for n in range(items):
             item = items - 1 - n if backward else n
-            total = 0.0
-            for j in range(len(shares)):
-                priors[item, j] *= carried[j] / shares[j] if backward else carried[j]
-                carried[j] *= likelihood[item, j]
-                total += carried[j]
-            for j in range(len(shares)):
-                carried[j] = keep * carried[j] / total + (1 - keep) * shares[j]
+            for j in range(0 if n else len(belief)):
+                belief[j] = shares[item, j]
+            _predict(belief, shares[item], keep)
+            for j in range(len(belief)):
+                priors[item, j] *= belief[j] / shares[item, j]
+            _observe(belief, likelihood[item])

@@ -17,7 +17,16 @@ DROPPED = -3  # an input that only moves the version and the clock
 # An entry's flags.
 WITHDRAWN = 1
 RESET = 2  # the worker changed just before this response
-ECHO = 4  # it repeats a copy's answer, so its item does not count it as evidence
+NO_VOTE = 4  # its worker is worse than chance
+# The bits above these say how far the response's weight is below 1.
+FLAG_BITS = 3
+FLAG_MASK = (1 << FLAG_BITS) - 1
+WEIGHT_STEPS = (1 << 16 - FLAG_BITS) - 1
+
+# Workers that have yet to vary are judged together, but newcomers apart from those long here.
+NEWCOMERS, VETERANS, CLEARED, POOLS = range(4)
+
+COPY_INDEPENDENCE = 0.1  # below this, the members of a bloc are copies
 
 HEAD = np.dtype(
     [
@@ -35,6 +44,12 @@ HEAD = np.dtype(
         ("newest_item", "i8"),  # slot + 1 of the last item to get its first response
         ("softening", "f8"),  # as learned; 0 until the first sweep
         ("persistence", "f8"),  # how often an item keeps the last one's class, beyond chance
+        ("mirror_doubt", "f8"),  # 1 if the classes may as well be the other way round
+        ("settled_image", "i8"),  # 1 if the workers have agreed which way round the classes are
+        ("panel_doubt", "f8"),  # above 0 if the workers are few and err together
+        ("gold_items", "i8"),  # answered ones, at the last sweep
+        ("gold_settled", "i8"),  # the same, when every item was last corrected
+        ("fair_gold", "f8"),  # how many of them make a fair sample
         ("repeats", "i8"),
         ("ids", "i8"),
         ("abstentions", "i8"),
@@ -77,13 +92,34 @@ WORKER = np.dtype(
         ("born", "i8"),
         ("touched", "i8"),  # version
         ("responses", "i8"),
-        ("group", "i4"),  # shared by workers that copy each other; 0 for none
+        ("changed", "i8"),  # number of the entry at the onset of its last change
+        ("gold_responses", "i4"),
+        ("gold_right", "i4"),
+        ("group", "i4"),  # shared by the members of a bloc; 0 for none
+        ("independence", "f4"),  # 1 - the correlation of errors within its bloc
+        ("speaks_for", "i2"),  # class + 1, if it answers only when it sees that class
+        ("varied", "?"),  # it has shown that its answers vary
+        ("pool", "u1"),  # whose doubts it shares
+        ("contrary", "?"),  # it is worse than chance
         ("barred", "?"),
     ],
     align=True,
 )
 
-PUBLISHED_WORKER = np.dtype([("responses", "i8"), ("accuracy", "f8"), ("group", "i8")])
+# As of the last sweep. `right` sums the probability that each response was right.
+RATING = np.dtype(
+    [
+        ("answered", "f8"),
+        ("right", "f8"),
+        ("answered_earlier", "f8"),  # the part of each that has left the window
+        ("right_earlier", "f8"),
+        ("shift", "f8"),  # from the accuracy of the model's matrix to the one that is shown
+    ]
+)
+
+PUBLISHED_WORKER = np.dtype(
+    [("responses", "i8"), ("accuracy", "f8"), ("group", "i8"), ("gold_responses", "i8")]
+)
 
 ENTRY = np.dtype(
     [
@@ -110,9 +146,12 @@ RULES = np.dtype(
         ("softening", "f8"),  # 0 for off
         ("learns_softening", "i8"),
         ("votes_only", "i8"),
-        ("dependence", "i8"),
+        ("robust", "i8"),
     ]
 )
+
+# What gold may add to the published logits.
+MODEL_TERM, VOTE_TERM, TERMS = range(3)
 
 # Rows of `Items.vectors`.
 EVIDENCE, VOTES, PROBABILITIES, LAST_PUBLISHED, LOG_PRIOR = range(5)
@@ -121,6 +160,7 @@ EVIDENCE, VOTES, PROBABILITIES, LAST_PUBLISHED, LOG_PRIOR = range(5)
 class Items(NamedTuple):
     records: Array  # of ITEM
     vectors: Floats  # (items, 5, classes); EVIDENCE is the sum of the log messages
+    shares: Array  # (items, classes) float32: the class shares around each; zeros until answered
     features: Floats  # (items, classes) their part of EVIDENCE; no rows until an item has any
     published: Array  # of PUBLISHED
     pending: Array  # bool: published, and not yet collected
@@ -140,10 +180,15 @@ class Log(NamedTuple):
 class State(NamedTuple):
     head: Array  # (1,) of HEAD
     rules: Array  # (1,) of RULES
-    shares: Floats  # (classes,) as learned
+    shares: Floats  # (classes,) over the window
+    recent: Floats  # (classes,) the discounted beliefs of the newest items
+    doubts: Floats  # (POOLS, classes) 1 - the weight of a vote
+    gold_amounts: Floats  # (TERMS + classes,) what gold adds of each term, then each class's bias
     thresholds: Floats  # (classes,) probabilities at which an item retires
     votes_for: Ints  # (values,)
     items: Items
     workers: Array  # of WORKER
+    # (workers, 2) float32: what gold adds for a vote before the last change, and for one since
+    gold_weights: Array
     log: Log
     scratch: Floats  # (5, classes)

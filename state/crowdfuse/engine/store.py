@@ -15,9 +15,12 @@ from crowdfuse.engine.state import (
     ENTRY,
     HEAD,
     ITEM,
+    POOLS,
     PUBLISHED,
     PUBLISHED_WORKER,
+    RATING,
     RULES,
+    TERMS,
     WORKER,
     Items,
     Log,
@@ -59,10 +62,16 @@ class Store:
         self.tables = tables = Tables.empty()
         tables.shared.add("head", (), HEAD)
         tables.shared.add("shares", (classes,))
+        tables.shared.add("recent", (classes,))
+        tables.shared.add("doubts", (POOLS, classes))
+        tables.shared.add("gold_amounts", (TERMS + classes,))
         tables.items.add("record", (), ITEM)
+        tables.items.add("shares", (classes,), np.float32)
         tables.items.add("vectors", (5, classes))
         tables.items.add("published", (), PUBLISHED)
         tables.workers.add("record", (), WORKER)
+        tables.workers.add("gold_weights", (2,), np.float32)
+        tables.workers.add("rating", (), RATING)
         tables.workers.add("prior", (), np.int32)
         tables.workers.add("published", (), PUBLISHED_WORKER)
         tables.log.add("entry", (), ENTRY)
@@ -110,7 +119,7 @@ class Store:
         named: dict[object, float] = {"auto": policy.softening, "off": 0.0}
         rules["softening"] = named.get(settings.softening, settings.softening)
         rules["learns_softening"] = settings.softening == "auto" and policy.softening > 0
-        rules["votes_only"], rules["dependence"] = policy.votes_only, policy.dependence
+        rules["votes_only"], rules["robust"] = policy.votes_only, policy.robust
         at = settings.retire_at
         levels = [at.get(name) if isinstance(at, dict) else at for name in settings.classes]
         self._thresholds = np.array([level or np.inf for level in levels])
@@ -129,17 +138,22 @@ class Store:
             shared["head"],
             self.rules,
             shared["shares"][0],
+            shared["recent"][0],
+            shared["doubts"][0],
+            shared["gold_amounts"][0],
             self._thresholds,
             self.meanings.votes_for,
             Items(
                 items["record"],
                 items["vectors"],
+                items["shares"],
                 features,
                 items["published"],
                 self._pending,
                 self._outbox,
             ),
             workers["record"],
+            workers["gold_weights"],
             Log(log["entry"], log["likelihood"], soft, self._buckets, self._chain),
             np.zeros((5, len(self.settings.classes))),
         )

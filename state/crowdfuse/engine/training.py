@@ -1,70 +1,111 @@
 """What a sweep trains the workers on: the items' beliefs, and the class shares."""
 
+from typing import Any
+
 import numpy as np
 import scipy
 
-from crowdfuse.engine.beliefs import training_belief
+from crowdfuse.engine.beliefs import anchored
+from crowdfuse.engine.items import softmax
+from crowdfuse.engine.shares import local_shares
+from crowdfuse.engine.state import State
 from crowdfuse.engine.store import Store
+from crowdfuse.engine.weights import speaks_as
 from crowdfuse.engine.window import View, evidence_of
 from crowdfuse.jit import Floats, Ints, inline, kernel
 from crowdfuse.scoring import TIE_TOLERANCE
-from crowdfuse.workers.protocol import Window
-from crowdfuse.workers.steps import SOFT
+from crowdfuse.workers.steps import ANONYMOUS, SOFT, predict_response, soft_row
 
 ENOUGH_CHECKED = 20  # items, or one in a hundred
 TELLING_FEATURES = 1.0  # nats between the classes that an item's features favour most and least
 MOST_OVER_VOTE = 1.25  # a class's learned share is at most this multiple of the share that it wins
+MOSTLY = 0.9  # of the responses, from sources that speak for one class only
 
 
 class Training:
-    """For one view, once its votes are final."""
+    """For one view, once its votes are final. It changes nothing in the store."""
 
     def __init__(self, store: Store, view: View) -> None:
         self._store, self._view, self._policy = store, view, store.model.policy
         given, usual = store.settings.class_prior or {}, self._policy.class_count
         self._class_prior = np.array([given.get(name, usual) for name in store.settings.classes])
         self._cast = np.einsum("ij->i", view.votes)  # `sum` is slow along so short an axis
-        # If hardly a response can be held against another, gold or features, nothing can be
-        # learned of workers. Trying would put their rare answers down to error.
-        checked = (self._cast > 1.5) | (view.gold >= 0)
-        if store.features.index:
-            checked |= np.ptp(store.features.evidence(view.items), axis=1) > TELLING_FEATURES
-        enough = min(ENOUGH_CHECKED, len(view.items) / 100)
-        self._unchecked = self._policy.anchor and np.count_nonzero(checked) < enough
+        self.unchecked = bool(self._policy.anchor) and self._nothing_checks_workers()
+        self.overall, self.recent = store.state.shares.copy(), store.state.recent.copy()
+        own = store.state.items.shares[view.items]
+        self.shares: Floats = np.where(own > 0, own, self.overall)  # (items, classes)
 
     def beliefs(self, evidence: Floats) -> Floats:
         """(items, classes) the probabilities that train the workers.
 
-        They owe nothing to an item's neighbours, or a sluggish sensor would pass for the truth.
+        They owe nothing to the chain, or a sluggish sensor would pass for the truth.
         """
-        view, shares = self._view, self._store.state.shares
-        if self._unchecked:
-            by_prior = view.window._replace(likelihood=_prior_messages(self._store, view.window))
-            shares, evidence = self._class_prior, evidence_of(view._replace(window=by_prior))
-        beliefs = np.empty_like(evidence)
-        _beliefs(np.log(shares), evidence, view.votes, self._policy.anchor, view.gold, beliefs)
-        return beliefs
+        return self._under_shares(self._likelihood(evidence))
+
+    def learn(self, evidence: Floats, afresh: bool = False) -> Floats:
+        """Moves the class shares toward the evidence, and returns the beliefs under them.
+
+        `afresh` takes the beliefs half from the votes, so that they cannot be locked into what
+        earlier sweeps concluded.
+        """
+        likelihood = self._likelihood(evidence)
+        beliefs = self._under_shares(likelihood, afresh)
+        self.overall = self._overall_shares(beliefs)
+        if not self._policy.robust:
+            self.shares[:] = self.overall
+            return beliefs
+        local_shares(beliefs, self.overall, self.recent, self.shares)
+        return self._under_shares(likelihood, afresh)
 
     def match_messages(self) -> None:
         """Models divide a response's message out of the beliefs: it must be the one in them."""
-        if self._unchecked:
-            self._view.window.likelihood[:] = _prior_messages(self._store, self._view.window)
+        if self.unchecked:
+            self._view.window.likelihood[:] = _prior_messages(self._store, self._view)
 
-    def first_beliefs(self, evidence: Floats) -> Floats:
-        """Half from the votes: a start that cannot be locked into what earlier sweeps concluded."""
-        beliefs = self.beliefs(evidence)
-        if self._policy.anchor:
+    def _nothing_checks_workers(self) -> bool:
+        """Learning about such workers would put their rare answers down to error."""
+        store, view = self._store, self._view
+        answers = store.state.workers["speaks_for"][view.window.workers]
+        if len(np.unique(answers[answers > 0])) > 1:
+            fixed = np.repeat(answers > 0, np.diff(view.window.starts))
+            if view.weight[: len(fixed)] @ fixed > MOSTLY * view.weight.sum():
+                return True
+        checked = (np.bincount(view.window.item, minlength=len(view.items)) > 1) | (view.gold >= 0)
+        checked |= self._cast > 1.5
+        if store.features.index:
+            checked |= np.ptp(store.features.evidence(view.items), axis=1) > TELLING_FEATURES
+        return bool(np.count_nonzero(checked) < min(ENOUGH_CHECKED, len(view.items) / 100))
+
+    def _likelihood(self, evidence: Floats) -> Floats:
+        view = self._view
+        if self.unchecked:
+            by_prior = view.window._replace(likelihood=_prior_messages(self._store, view))
+            evidence = evidence_of(view._replace(window=by_prior))
+        return likelihood_of(view, evidence, self._policy.anchor)
+
+    def _under_shares(self, likelihood: Floats, afresh: bool = False) -> Floats:
+        beliefs: Floats = likelihood * (self._class_prior if self.unchecked else self.shares)
+        beliefs /= np.einsum("ij->i", beliefs)[:, None]
+        if afresh and self._policy.anchor:
             _mix_in_votes(self._view.votes, self._cast, self._view.gold, beliefs)
         return beliefs
 
-    def class_shares(self, beliefs: Floats) -> Floats:
-        view, capped = self._view, self._policy.anchor and not self._unchecked
+    def _overall_shares(self, beliefs: Floats) -> Floats:
+        view, policy = self._view, self._policy
+        capped = policy.anchor and not policy.robust and not self.unchecked
         found = capped_counts(beliefs, view.votes, view.gold) if capped else beliefs.sum(axis=0)
         weights: Floats = self._class_prior + found
         if self._policy.mean_field:
             weights = np.exp(scipy.special.digamma(weights)) + 1e-300
         weights /= weights.sum()
         return weights
+
+
+def likelihood_of(view: View, evidence: Floats, anchor: float) -> Floats:
+    """(items, classes) the anchored evidence, or gold, with each row summing to 1."""
+    likelihood = np.empty_like(evidence)
+    _likelihood(evidence, view.votes, anchor, view.gold, likelihood)
+    return likelihood
 
 
 def current_beliefs(store: Store, view: View) -> Floats:
@@ -83,9 +124,9 @@ def capped_counts(beliefs: Floats, votes: Floats, gold: Ints) -> Floats:
     return counts
 
 
-def _prior_messages(store: Store, window: Window) -> Floats:
+def _prior_messages(store: Store, view: View) -> Floats:
     """The messages if every worker were just what its prior says."""
-    priors = store.meanings.priors
+    priors, window = store.meanings.priors, view.window
     own = np.zeros(len(window.item), np.int64)
     named = np.repeat(store.tables.workers["prior"][window.workers], np.diff(window.starts))
     own[: len(named)] = named
@@ -93,15 +134,35 @@ def _prior_messages(store: Store, window: Window) -> Floats:
     likelihood: Floats = matrices[own, :, np.maximum(window.value, 0)]
     if len(soft := np.flatnonzero(window.value == SOFT)):
         likelihood[soft] = np.einsum("njl,nl->nj", matrices[own[soft]], window.soft[soft])
+    likelihood **= view.weight[:, None]
     return likelihood
 
 
 @kernel
-def _beliefs(
-    log_prior: Floats, evidence: Floats, votes: Floats, anchor: float, gold: Ints, beliefs: Floats
+def finish_messages(state: State, filters: Any, view: View) -> None:
+    """After a pass: gives a newcomer's message where no matrix is known, and applies weights."""
+    window = view.window
+    for k in range(len(window.workers) + 1):
+        named = k < len(window.workers)
+        worker = window.workers[k] if named else ANONYMOUS
+        for n in range(window.starts[k], window.starts[k + 1] if named else len(window.item)):
+            message = window.likelihood[n]
+            if speaks_as(state, worker, view.voted[n]) == ANONYMOUS:
+                soft = soft_row(window.soft, n)
+                predict_response(
+                    filters, ANONYMOUS, window.value[n], soft, message, state.scratch[0]
+                )
+            for j in range(len(message) if view.weight[n] < 1 else 0):
+                message[j] **= view.weight[n]
+
+
+@kernel
+def _likelihood(
+    evidence: Floats, votes: Floats, anchor: float, gold: Ints, likelihood: Floats
 ) -> None:
-    for m in range(len(beliefs)):
-        training_belief(log_prior, evidence[m], votes[m], anchor, gold[m], beliefs[m])
+    for m in range(len(likelihood)):
+        anchored(evidence[m], votes[m], anchor, gold[m], likelihood[m])
+        softmax(likelihood[m])
 
 
 @kernel

@@ -4,6 +4,8 @@ import numpy as np
 from msgspec import Struct
 
 from crowdfuse.engine.profiles import named_matrices
+from crowdfuse.engine.ratings import accuracy_of, as_rated
+from crowdfuse.engine.resets import drop_false_resets
 from crowdfuse.engine.store import Store
 from crowdfuse.engine.training import current_beliefs
 from crowdfuse.engine.window import gather
@@ -28,11 +30,14 @@ def trajectory(store: Store, worker: str, points: int | None = None) -> Trajecto
     place = np.flatnonzero((view.window.workers == slot) & (np.diff(view.window.starts) > 0))
     if not len(place):
         return Trajectory(store.question, worker, [], [], [])
-    matrices = store.model.trajectory(view.window, current_beliefs(store, view), int(place[0]))
+    beliefs = current_beliefs(store, view)
+    if store.model.policy.robust:
+        drop_false_resets(view, beliefs)
+    matrices = store.model.trajectory(view.window, beliefs, int(place[0]))
     length = len(matrices)
     count = length if points is None else min(points, length)
     kept = np.linspace(length - 1, 0, count).round().astype(int)[::-1]
     steps = kept + 1 + store.state.workers[slot]["responses"] - length
-    accuracy = (matrices[kept] * store.meanings.correct).sum(axis=2) @ store.state.shares
-    confusion = named_matrices(store, matrices[kept])
+    matrices = as_rated(store, matrices[kept], np.full(count, slot))
+    accuracy, confusion = accuracy_of(store, matrices), named_matrices(store, matrices)
     return Trajectory(store.question, worker, steps.tolist(), accuracy.tolist(), confusion)

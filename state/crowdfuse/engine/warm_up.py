@@ -5,13 +5,12 @@ from typing import Any
 
 from numba.core import event
 
-from crowdfuse.engine.calibration import FEWEST_GOLD
 from crowdfuse.engine.question import Engine
 from crowdfuse.inputs import Gold, Input, Item, Reopen, Response, Retract
 from crowdfuse.settings import DEFAULT_MODEL, make_settings
 from crowdfuse.tasking.suggestions import suggest_workers
 
-ITEMS = 160
+ITEMS, GOLD_ITEMS = 160, 30
 
 
 def warm_up(
@@ -19,11 +18,16 @@ def warm_up(
 ) -> None:
     """`on_compile` is called once, first, if anything has to be compiled.
 
-    Without `serving`, what only requests and features need is left until its first use.
+    Without `serving`, what only requests, features and the regression on gold need is left
+    until its first use.
     """
-    with event.install_listener("numba:compile", _FirstCompile(on_compile)):
+    with event.install_listener("numba:compile", listener := _FirstCompile(on_compile)):
         engine = Engine("warm-up", make_settings({"classes": ["a", "b"], "model": model}))
-        engine.apply(_rehearsal())
+        first, *rest = _rehearsal(GOLD_ITEMS if serving else 1)
+        engine.apply([first])
+        if not (serving or listener.has_compiled):
+            return  # the kernels are cached, and each is loaded only if it is needed
+        engine.apply(rest)
         if serving:
             engine.apply([Item(str(n), {"feature": n % 2}) for n in range(ITEMS + 1)])
         engine.sweep()
@@ -34,14 +38,14 @@ def warm_up(
             engine.trajectory("x")
 
 
-def _rehearsal() -> list[Input]:
+def _rehearsal(gold: int) -> list[Input]:
     """Classes in runs, gold, corrections, and a worker that turns, so that an alert is raised."""
     inputs: list[Input] = []
     for n in range(ITEMS):
         right, wrong = ("a", "b") if n // 4 % 2 else ("b", "a")
         inputs += [Response(str(n), worker, right) for worker in "xyz"]
         inputs.append(Response(str(n), "turning", right if n < ITEMS // 2 else wrong))
-        if n < FEWEST_GOLD:
+        if n < gold:
             inputs.append(Gold(str(n), right))
     return [*inputs, Retract("0", "x"), Reopen("0")]
 
@@ -49,6 +53,10 @@ def _rehearsal() -> list[Input]:
 class _FirstCompile(event.Listener):  # type: ignore[misc]
     def __init__(self, announce: Callable[[], None]) -> None:
         self._waiting = [announce]
+
+    @property
+    def has_compiled(self) -> bool:
+        return not self._waiting
 
     def on_start(self, _: Any) -> None:
         if self._waiting:

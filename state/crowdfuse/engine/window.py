@@ -1,15 +1,16 @@
 """Copies the window out of the log for a sweep, sorted by worker, and the results back."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from crowdfuse.engine.log import counts_now, row_of
-from crowdfuse.engine.state import ECHO, EVIDENCE, GOLD, RESET, VOTES, State
+from crowdfuse.engine.log import counts_now, given_value, row_of
+from crowdfuse.engine.state import EVIDENCE, GOLD, RESET, VOTES, State
 from crowdfuse.engine.store import Store
+from crowdfuse.engine.weights import weight_of
 from crowdfuse.jit import Array, Floats, Ints, kernel
 from crowdfuse.workers.protocol import Window
-from crowdfuse.workers.steps import ANONYMOUS, predict_response, soft_row
+from crowdfuse.workers.steps import ANONYMOUS
 
 
 class View(NamedTuple):
@@ -17,7 +18,8 @@ class View(NamedTuple):
 
     window: Window
     rows: Ints  # (N,) each response's row in the log
-    echo: Array  # (N,) bool
+    voted: Ints  # (N,) the class that it votes for, or NO_CLASS; if soft, by its likeliest value
+    weight: Floats  # (N,) the power to which its message is raised
     items: Ints  # (M,) slots
     gold: Ints  # (M,) class, or -1
     votes: Floats  # (M, classes)
@@ -54,51 +56,48 @@ def gather(store: Store, staying_from: int) -> View:
         np.zeros(size, bool),
         np.empty((size, state.log.likelihood.shape[1])),
     )
-    rows, echo = np.empty(size, np.int64), np.empty(size, bool)
-    staying = cursor.copy()
+    rows, voted, weight = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size)
+    columns, staying = (rows, voted, weight), cursor.copy()
     present[:] = False
-    _copy_out(state, first, staying_from, cursor, staying, present, place, window, rows, echo)
+    _copy_out(state, first, staying_from, cursor, staying, present, place, window, *columns)
     window.staying[:] = staying[workers]
 
     records, vectors = state.items.records, state.items.vectors
     gold = np.where(records["status"][items] == GOLD, records["label"][items], -1).astype(np.int64)
-    settled = vectors[items, EVIDENCE] - window_evidence(window, echo, len(items))
-    return View(window, rows, echo, items, gold, vectors[items, VOTES], settled)
+    settled = vectors[items, EVIDENCE] - window_evidence(window, len(items))
+    return View(window, rows, voted, weight, items, gold, vectors[items, VOTES], settled)
 
 
 def scatter(state: State, view: View) -> Floats:
     """Stores the messages and the evidence that they add up to, and returns the evidence."""
-    _copy_back(state, view.window.likelihood, view.rows, view.echo)
+    _copy_back(state, view.window.likelihood, view.rows)
     evidence = evidence_of(view)
     state.items.vectors[view.items, EVIDENCE] = evidence
-    state.items.vectors[view.items, VOTES] = view.votes
     return evidence
 
 
 def evidence_of(view: View) -> Floats:
-    return view.settled + window_evidence(view.window, view.echo, len(view.items))
+    return view.settled + window_evidence(view.window, len(view.items))
 
 
-def window_evidence(window: Window, echo: Array, items: int) -> Floats:
+def window_evidence(window: Window, items: int) -> Floats:
     """(items, classes) the sum of the log messages in the window."""
     shape = (items, window.likelihood.shape[1])
     product, evidence = np.ones(shape), np.zeros(shape)
-    _multiply_messages(window, echo, product, evidence)
+    _multiply_messages(window, product, evidence)
     evidence += np.log(product, out=product)
     return evidence
 
 
 @kernel
-def _multiply_messages(window: Window, echo: Array, product: Floats, evidence: Floats) -> None:
+def _multiply_messages(window: Window, product: Floats, evidence: Floats) -> None:
     # One logarithm an item, not one a response.
-    for n in range(len(echo)):
-        if not echo[n]:
-            item = window.item[n]
-            for j in range(product.shape[1]):
-                product[item, j] *= window.likelihood[n, j]
-                if product[item, j] < 1e-250:
-                    evidence[item, j] += np.log(product[item, j])
-                    product[item, j] = 1.0
+    for n, item in enumerate(window.item):
+        for j in range(product.shape[1]):
+            product[item, j] *= window.likelihood[n, j]
+            if product[item, j] < 1e-250:
+                evidence[item, j] += np.log(product[item, j])
+                product[item, j] = 1.0
 
 
 @kernel
@@ -107,7 +106,8 @@ def _survey(state: State, first: int, tally: Ints, present: Array, place: Ints) 
         entry = state.log.entries[row_of(state.log, number)]
         if number >= state.workers[entry["worker"]]["born"]:
             # A worker whose responses were all taken back is swept too, to unlearn them.
-            present[entry["worker"]] = True
+            # A barred one is not: its profile stays as it was.
+            present[entry["worker"]] = not state.workers[entry["worker"]]["barred"]
             if counts_now(state, number):
                 tally[entry["worker"]] += 1
                 place[entry["item"]] = 1
@@ -124,7 +124,8 @@ def _copy_out(
     place: Ints,
     window: Window,
     rows: Ints,
-    echo: Array,
+    voted: Ints,
+    weight: Floats,
 ) -> None:
     log = state.log
     for number in range(first, state.head[0]["entries"]):
@@ -140,7 +141,8 @@ def _copy_out(
         cursor[worker] += 1
         if number < staying_from:
             staying[worker] = n + 1
-        rows[n], echo[n] = row, entry["flags"] & ECHO != 0
+        rows[n], weight[n] = row, weight_of(entry["flags"])
+        voted[n] = state.votes_for[given_value(state, row)]
         window.item[n], window.value[n] = place[entry["item"]], entry["value"]
         window.reset[n], reset_due[worker] = reset_due[worker], False
         for j in range(log.likelihood.shape[1]):
@@ -151,18 +153,9 @@ def _copy_out(
 
 
 @kernel
-def _copy_back(state: State, likelihood: Floats, rows: Ints, echo: Array) -> None:
+def _copy_back(state: State, likelihood: Floats, rows: Ints) -> None:
     for n in range(len(rows)):
-        entry = state.log.entries[rows[n]]
-        entry["flags"] = entry["flags"] & ~ECHO | ECHO * echo[n]
         for j in range(likelihood.shape[1]):
             # Rounded as stored, so that a retraction takes away just what was added.
             state.log.likelihood[rows[n], j] = likelihood[n, j]
             likelihood[n, j] = state.log.likelihood[rows[n], j]
-
-
-@kernel
-def predict_anonymous(filters: Any, window: Window, scratch: Floats) -> None:
-    for n in range(window.starts[-1], len(window.item)):
-        soft = soft_row(window.soft, n)
-        predict_response(filters, ANONYMOUS, window.value[n], soft, window.likelihood[n], scratch)

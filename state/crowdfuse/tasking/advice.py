@@ -5,14 +5,17 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from crowdfuse.engine.gold_sample import sample_size
+from crowdfuse.engine.ratings import accuracy_of, rated_counts, with_accuracy
 from crowdfuse.engine.store import Store
-from crowdfuse.jit import Floats, Ints
+from crowdfuse.jit import Array, Floats, Ints
 from crowdfuse.tasking.utility import item_gains
 from crowdfuse.workers.steps import ANONYMOUS
 
 Measure = Literal["information", "accuracy"]
 CONFIDENCE = 0.95
 FEWEST_RESPONSES = 20
+FEWEST_GOLD = 10  # responses
 
 
 class Advice(NamedTuple):
@@ -29,11 +32,13 @@ def advise(
     confidence: float = CONFIDENCE,
     fewest_responses: int = FEWEST_RESPONSES,
 ) -> list[Advice]:
-    """Advice on each worker. `counts` is their `confusion_counts`, if the caller has them.
+    """Advice on each worker. `counts` is their `rated_counts`, if the caller has them.
 
     By information, this is hiring and firing; by accuracy, online screening (5.5.1).
     """
-    counts = store.model.confusion_counts(slots) if counts is None else counts
+    counts, examined = _held_to_gold(
+        store, slots, rated_counts(store, slots) if counts is None else counts
+    )
     newcomer = store.model.confusion_counts(np.array([ANONYMOUS]))
     rate = _information if measure == "information" else _accuracy
     values, scores, spreads = rate(store, counts)
@@ -43,16 +48,38 @@ def advise(
     words = "gives {:.3f} nats a response" if measure == "information" else "is {:.0%} right"
     against = f"; a newcomer {words.format(usual)}"
 
-    def one(responses: int, value: float, verdict: int) -> Advice:
+    def one(responses: int, value: float, verdict: int, on_gold: bool) -> Advice:
         if responses < fewest_responses:
             return Advice("trial", f"has given {responses} of {fewest_responses} responses needed")
-        reason = words.format(value) + against
+        reason = words.format(value) + ", judged by gold" * on_gold + against
         if verdict == 0:
             return Advice("trial", f"{reason}, which is too close to call")
         return Advice("keep" if verdict > 0 else "fire", reason)
 
     responses = store.state.workers["responses"][slots]
-    return list(map(one, responses.tolist(), values.tolist(), verdicts.tolist()))
+    return list(map(one, responses.tolist(), values.tolist(), verdicts.tolist(), examined.tolist()))
+
+
+def _held_to_gold(store: Store, slots: Ints, counts: Floats) -> tuple[Floats, Array]:
+    """The counts of those with enough fair gold, moved to their accuracy on it; and who they are.
+
+    The present accuracy rises and falls with how easy the latest items are. It still counts for a
+    worker that is known to have got worse.
+    """
+    records, ratings = store.state.workers[slots], store.tables.workers["rating"][slots]
+    fair = store.head["fair_gold"] / max(sample_size(store), 1)
+    examined = (fair * records["gold_responses"] >= FEWEST_GOLD) & (ratings["answered"] > 0)
+    if not examined.any():
+        return counts, examined
+    overall = ratings["right"] / np.maximum(ratings["answered"], 1)
+    level = fair * records["gold_right"] + FEWEST_GOLD * overall
+    level /= fair * records["gold_responses"] + FEWEST_GOLD
+    present = accuracy_of(store, counts)
+    level = np.where(store.watch.workers["alert"][slots] > 0, np.minimum(level, present), level)
+    # The verdict is as sure as all that gold makes it, however little the filter remembers.
+    surer = np.maximum(examined * fair * records["gold_responses"] / counts.sum(axis=(1, 2)), 1)
+    counts = counts * surer[:, None, None]
+    return with_accuracy(store, counts, np.where(examined, level, present)), examined
 
 
 def _information(store: Store, counts: Floats) -> tuple[Floats, Floats, Floats]:

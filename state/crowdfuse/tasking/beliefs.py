@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdfuse.engine.beliefs import softmax
+from crowdfuse.engine.items import softmax
 from crowdfuse.engine.log import counts_now, row_of
-from crowdfuse.engine.state import ECHO, EVIDENCE, GOLD, LOG_PRIOR, PROBABILITIES, State
+from crowdfuse.engine.state import EVIDENCE, GOLD, LOG_PRIOR, PROBABILITIES, State
 from crowdfuse.engine.store import Store
+from crowdfuse.engine.weights import weight_of
 from crowdfuse.jit import Array, Floats, Ints, allocating_kernel, inline, kernel
 from crowdfuse.workers.steps import ANONYMOUS, SOFT
 
@@ -79,14 +80,14 @@ def _read_beliefs(state: State, slots: Ints, beliefs: Floats) -> None:
 def _gather(
     state: State, own_prior: Array, rows: Ints, in_stretch: Floats, place: Array, beliefs: Floats
 ) -> tuple[int, int]:
-    """Leaves out soft responses, echoes, and workers with no name or a prior of their own."""
+    """Leaves out soft or discounted responses, and workers with no name or their own prior."""
     head, log = state.head[0], state.log
     count = items = 0
     for number in range(max(head["oldest"], head["entries"] - len(rows)), head["entries"]):
         entry = log.entries[row_of(log, number)]
         item, worker = entry["item"], entry["worker"]
         named = worker != ANONYMOUS and number >= state.workers[worker]["born"]
-        plain = entry["value"] != SOFT and not entry["flags"] & ECHO and not own_prior[worker]
+        plain = entry["value"] != SOFT and weight_of(entry["flags"]) == 1 and not own_prior[worker]
         if named and plain and counts_now(state, number):
             rows[count] = row_of(log, number)
             count += 1

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdfuse.engine.beliefs import softmax
+from crowdfuse.engine.items import softmax
 from crowdfuse.engine.log import counts_now, row_of
 from crowdfuse.engine.state import EVIDENCE, GOLD, OPEN, State
 from crowdfuse.engine.store import Store

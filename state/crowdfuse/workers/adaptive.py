@@ -29,9 +29,7 @@ CROWD_SAMPLE_CELLS = 500_000
 
 
 class Model:
-    policy = ItemPolicy(
-        class_count=50.0, mean_field=False, anchor=1.5, softening=1.25, dependence=True
-    )
+    policy = ItemPolicy(class_count=50.0, mean_field=False, anchor=1.5, softening=1.25, robust=True)
 
     def __init__(self, settings: Settings, meanings: Meanings, tables: Tables) -> None:
         classes, values = meanings.correct.shape
@@ -70,6 +68,14 @@ class Model:
             smooth_workers(filters, part, beliefs, fold, Workspace.fitting(part))
 
         over_workers(smooth_part, window)
+
+    def relabel(self, order: Ints) -> None:
+        counts, tracks = self._workers["adaptive.counts"], self._workers["adaptive.tracks"]
+        counts[:], self._crowd[:] = counts[:, :, :, order], self._crowd[order]
+        self._blend_priors()
+        steady = counts[:, :, STEADY]
+        tracks["right"] = np.einsum("ktjl,jl->kt", steady[..., :-1], self._meanings.correct)
+        tracks["expected"] = steady[..., -1] @ self._priors[0, :, -1]
 
     def confusion_counts(self, workers: Ints) -> Floats:
         counts = np.empty((len(workers), *self._crowd.shape))

@@ -24,6 +24,9 @@ STEADY, FLUID = 0, 1
 START, NOW = 0, 1  # each filter is kept as of the window's start and as of now
 FLUID_PRIOR = 0.1
 REDRAW = 1e-4  # chance a step that a worker is drawn again as steady or fluid
+# Readings that repeat have shown only a few episodes, and the next may be unlike them. So a live
+# message is partly the prior's. Sweeps see both sides of a response, and need no such care.
+NEW_EPISODE = 0.6
 ACCURACY_SHRINKAGE = 10.0
 LARGEST_INFLATION = 1e100
 
@@ -190,9 +193,12 @@ def _predict(filters: DiscountFilters, worker: int, value: int, likelihood: Floa
     odds = current_odds(filters, worker)
     scale = 1 / (1 + track["inflation"])
     weight = FLUID_PRIOR + track["fluid_shift"]
+    prior = filters.priors[filters.prior_index[worker]]
+    caution = NEW_EPISODE * filters.slowing[worker]
     for j in range(len(likelihood)):
         steady, fluid = both_chances(filters, worker, j, value, odds, scale)
-        likelihood[j] = steady + weight * (fluid - steady)
+        learned = steady + weight * (fluid - steady)
+        likelihood[j] = learned + caution * (prior[j, value] / prior[j, -2] - learned)
 
 
 def _condition(

@@ -35,6 +35,7 @@ from crowdfuse.workers.steps import (
 )
 
 RUN_SHRINKAGE = 10.0
+LARGEST_CHANCE = 0.7  # of keeping the class, so that a long calm counts as a run
 
 
 class Workspace(NamedTuple):
@@ -106,6 +107,7 @@ def _slowing(window: Window, beliefs: Floats, first: int, end: int, scratch: Flo
     chance = 0.0
     for j in range(classes):
         chance += (scratch[j, 0] / (steps + 1)) ** 2
+    chance = min(chance, LARGEST_CHANCE)
     persistence = max(kept - steps * chance, 0.0) / (steps * (1 - chance) + RUN_SHRINKAGE)
     persistence = min(persistence, 0.999)
     return 2 * persistence / (1 + persistence)

@@ -29,7 +29,7 @@ class ItemPolicy(NamedTuple):
     anchor: float = 0.0  # weight of the vote shares in the logits that train workers
     softening: float = 0.0  # what `softening = "auto"` starts from; 0 is off
     votes_only: bool = False  # publish vote shares
-    dependence: bool = False  # allow for workers that copy and for classes that come in runs
+    robust: bool = False  # moving shares, runs, weights, the mirror image and gold's corrections
 
 
 class WorkerModel(Protocol):
@@ -61,3 +61,10 @@ class WorkerModel(Protocol):
 
     def trajectory(self, window: Window, beliefs: Floats, k: int) -> Floats:
         """(responses, classes, values) the smoothed matrices of window worker k. A pure read."""
+
+
+class Relabels(Protocol):
+    """What a model with a `robust` policy offers besides."""
+
+    def relabel(self, order: Ints) -> None:
+        """All that was learned of class order[j] was really about class j."""

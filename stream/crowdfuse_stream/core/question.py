@@ -38,6 +38,7 @@ class Question:
         self.halted: str | None = None  # what crashed the engine
         self.changed_at = -1  # the journal offset of its last input
         self._warned_of_repeats = False
+        self._warned: set[str] = set()  # the kinds of warning that have been logged
 
     @classmethod
     def from_rows(cls, rows: Mapping[str, bytes], limits: Limits) -> "Question":
@@ -73,6 +74,8 @@ class Question:
     def pop_outputs(self, progress: Progress) -> list[Published]:
         engine, name = self.engine, self.engine.question
         labels, workers, alerts = engine.pop_labels(), engine.pop_workers(), engine.pop_alerts()
+        if workers:  # only a sweep publishes them, and only a sweep changes the warnings
+            self._log_new_warnings()
         progress.labels += labels
         progress.alerts += alerts
         if alerts:
@@ -82,6 +85,12 @@ class Question:
             *published("workers", name, workers),
             *published("alerts", name, alerts),
         ]
+
+    def _log_new_warnings(self) -> None:
+        for kind, message in self.engine.warnings().items():
+            if kind not in self._warned:
+                self._warned.add(kind)
+                log.warning("question %r: %s", self.engine.question, message)
 
     def tombstones(self) -> list[Published]:
         engine, name = self.engine, self.engine.question

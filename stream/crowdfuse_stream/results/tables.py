@@ -94,6 +94,7 @@ class WorkerTable(_Table):
         *("question", "worker", "responses", "accuracy", "community"),
         *("accuracy_low", "accuracy_high", "information"),
         *("alert", "barred", "copies", "advice", "advice_reason"),
+        *("accuracy_overall", "gold_responses", "gold_accuracy"),
     )
 
     def add(self, profiles: Iterable[WorkerProfile]) -> None:
@@ -111,6 +112,7 @@ class WorkerTable(_Table):
                 decimal_rows(figures[:, 1:]),
                 map(_standing, some),
                 text_cells([each.advice_reason or "" for each in some]),
+                map(_record, some),
                 *([decimal_rows(np.reshape(shares, (len(some), -1)))] if pairs else []),
             )
 
@@ -118,6 +120,14 @@ class WorkerTable(_Table):
 def _standing(profile: WorkerProfile) -> str:
     copies = quoted(msgspec.json.encode(profile.copies).decode()) if profile.copies else ""
     return f"{profile.alert or ''},{_FLAGS[profile.barred]},{copies},{profile.advice or ''}"
+
+
+def _record(profile: WorkerProfile) -> str:
+    overall, on_gold = (
+        "" if share is None else f"{share:.8f}"
+        for share in (profile.accuracy_overall, profile.gold_accuracy)
+    )
+    return f"{overall},{profile.gold_responses},{on_gold}"
 
 
 def _frames(records: Iterable[Record]) -> Iterator[tuple[str, list[Record]]]:

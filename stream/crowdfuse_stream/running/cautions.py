@@ -8,8 +8,6 @@ from crowdfuse_stream.results.summary import QuestionSummary
 from crowdfuse_stream.running.known import Known
 from crowdfuse_stream.running.question import QuestionRun
 
-_MOST_NAMES = 10
-
 
 def warnings_about(
     run: QuestionRun, summary: QuestionSummary, gold: Known, truth: Known
@@ -43,10 +41,7 @@ def _about_responses(run: QuestionRun, summary: QuestionSummary) -> Iterator[str
         yield from threshold_warnings(settings, run.most_responses) or [
             "no item was sure enough to retire; lower retire_at, or collect more responses"
         ]
-    if run.copying:
-        more = len(run.copying) - _MOST_NAMES
-        names = ", ".join(run.copying[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
-        yield f"these workers answer as another does, so they add less than they seem to: {names}"
+    yield from run.engine.warnings().values()
 
 
 def _about_known(

@@ -35,7 +35,6 @@ class QuestionRun:
         skip_retired: bool,
     ) -> None:
         self.engine, self._output = engine, output
-        self.copying: list[str] = []
         self.example_item: str | None = None
         self.most_responses = 0
         self.unanimous_undecided = 0  # items
@@ -138,7 +137,6 @@ class QuestionRun:
     def _final_workers(self, profiles: list[WorkerProfile]) -> None:
         self._output.final_workers(profiles)
         self._workers += len(profiles)
-        self.copying += [profile.worker for profile in profiles if profile.copies]
 
     def _savings(self, counts: Mapping[str, int]) -> Savings | None:
         if self.differences is None:

@@ -61,10 +61,12 @@ async def list_questions(call: Call, query: PageQuery) -> replies.Questions:
 
 @routes.add("GET", "/v1/questions/{question}")
 async def get_question(call: Call) -> replies.Overview:
-    """A question's totals, the spread of its labels, and its recent throughput."""
+    """A question's totals, the spread of its labels, its recent throughput, and any warnings."""
     name = call.ids["question"]
-    totals, spread = await call.read(lambda engine: (views.totals(engine), views.spread(engine)))
-    return replies.Overview(name, totals, spread, call.site.meter.history(name))
+    totals, spread, warnings = await call.read(
+        lambda engine: (views.totals(engine), views.spread(engine), engine.warnings())
+    )
+    return replies.Overview(name, totals, spread, call.site.meter.history(name), warnings)
 
 
 @routes.add("GET", "/v1/questions/{question}/settings")

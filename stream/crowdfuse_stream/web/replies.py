@@ -92,6 +92,7 @@ class Overview(Struct):
     totals: Totals
     spread: Spread
     throughput: Throughput
+    warnings: dict[str, str]  # by kind
 
 
 class CurrentSettings(Struct):

@@ -59,7 +59,8 @@ def test_an_item_that_left_the_window_still_takes_repeats_and_retractions():
     question = engine(window=100)
     question.apply([Response("old", "ann", "no"), *passing_crowd(0, 1000)])
     question.apply([Response("old", "ann", "yes")])
-    assert (question.label("old").label, question.counts.repeats) == ("no", 1)
+    answers = [part.label for part in question.explain("old").contributions if part.worker]
+    assert (answers, question.counts.repeats) == (["no"], 1)
     question.apply([Retract("old", "ann")])
     old = question.label("old")
     assert old.responses == 0

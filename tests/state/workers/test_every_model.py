@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from crowdfuse.engine import Engine
-from crowdfuse.inputs import Gold, Response, Retract, Revise
+from crowdfuse.inputs import Gold, Reinstate, Response, Retract, Revise
 from crowdfuse.settings import ModelName
 from tests.state.workers.engines import (
     CLASSES,
@@ -186,11 +186,14 @@ def test_a_less_certain_soft_response_moves_its_item_less(model):
 
 
 @every_model
-def test_a_retracted_worker_is_unlearned(model):
+def test_a_barred_worker_keeps_its_record_and_is_unlearned_once_reinstated(model):
     responses, _ = crowd_stream(accuracy=(0.9, 0.95))
     engine = engine_of(model, responses)
     learned = counts(engine, "worker-0").sum()
     engine.apply([Retract(worker="worker-0")])
+    engine.sweep(final=True)
+    assert counts(engine, "worker-0").sum() == pytest.approx(learned, rel=0.01)
+    engine.apply([Reinstate("worker-0")])
     engine.sweep(final=True)
     stranger = engine.store.model.confusion_counts(np.zeros(1, np.int64))
     np.testing.assert_allclose(counts(engine, "worker-0"), stranger)

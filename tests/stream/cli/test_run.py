@@ -122,7 +122,7 @@ def test_a_likely_mistake_is_warned_of(content, files, warning):
 
 def test_workers_who_copy_are_named():
     simulate("--items", 1500, "--workers", 10, "--copying", 1)
-    assert "seem to: worker-0, worker-9" in run(None).replace("9, worker-0", "0, worker-9")
+    assert "count for less: worker-0, worker-9" in run(None).replace("9, worker-0", "0, worker-9")
 
 
 def test_spellings_of_a_class_are_merged_unless_declared_apart():

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from bench import hard_crowds
+from bench.streams import write_table
 from tests.stream.cli.test_run import labels, run
 from tests.stream.command import crowdfuse, csv_rows
 
@@ -94,3 +96,16 @@ def test_unanimous_items_that_end_undecided_draw_a_warning(retire_at, warned):
     config = f"{VOTE}retire_at = {retire_at}\nmax_responses = 3"
     said = run(table({"a": "fff", "b": "ddd", "split": "fdf", "open": "f"}), config=config)
     assert (f"{warned} ended undecided" in said) if warned else ("undecided, so" not in said)
+
+
+def test_run_warns_of_a_bloc_and_writes_each_workers_overall_and_gold_accuracy():
+    data = hard_crowds.with_bloc(0, members=6, accuracy=0.7, loyalty=0.85, others=[0.82] * 3)
+    gold = data.random_gold(40, 0)
+    write_table(Path("in.csv"), ("item", "worker", "label"), data.rows)
+    write_table(Path("gold.csv"), ("item", "label"), gold.items())
+    said = crowdfuse("run", "in.csv", "--gold", "gold.csv", "--out", "out").said
+    assert "share their errors, so together they count for less: member0, member1" in said
+    rights = [label == gold[item] for item, who, label in data.rows if who == "w0" and item in gold]
+    [row] = [each for each in csv_rows(Path("out/workers.csv")) if each["worker"] == "w0"]
+    assert (row["gold_responses"], float(row["gold_accuracy"])) == ("40", sum(rights) / 40)
+    assert float(row["accuracy_overall"]) == pytest.approx(0.82, abs=0.05)

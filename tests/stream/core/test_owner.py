@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bench import hard_crowds
 from crowdfuse.engine import Engine
 from crowdfuse.errors import StateError
 from crowdfuse.limits import Limits
@@ -207,6 +208,15 @@ def test_a_damaged_journal_record_is_never_stepped_over():
 def test_a_settings_record_with_an_unreachable_threshold_is_warned_of(caplog):
     Pipeline().send(response(), settings(2, retire_at=1))
     assert "question 'q': retire_at = 1.0 cannot be reached" in caplog.text
+
+
+def test_a_bloc_is_logged_once(caplog):
+    data = hard_crowds.with_bloc(0, members=6, accuracy=0.7, loyalty=0.85, others=[0.82] * 3)
+    records = [response(item, "q", label, worker) for item, worker, label in data.rows]
+    pipeline = Pipeline({"classes": data.classes})
+    for start in range(0, 9000, 1000):
+        pipeline.send(*records[start : start + 1000])
+    assert caplog.text.count("question 'q': these workers share their errors") == 1
 
 
 def test_a_question_whose_responses_are_mostly_repeats_is_warned_of_once(caplog):

@@ -33,6 +33,8 @@ def records(model):
         yield {"kind": "item", "item": item, "features": {"dark": 0.9 if label == "no" else 0.1}}
     yield from map(response, crowd.items, crowd.workers, crowd.labels)
     yield {"kind": "gold", "item": "gold", "label": "no"}
+    for item, label in list(crowd.truth.items())[20:60]:
+        yield {"kind": "gold", "item": item, "label": label}
     yield response("extra", "ann", id="first-id")
     yield response("extra", "cnn", None, probabilities={"no": 0.2, "yes": 0.8})
     yield response("extra", None)

@@ -10,6 +10,7 @@ import msgspec
 import pytest
 
 from crowdfuse import Aggregator
+from crowdfuse.engine.state import FLAG_BITS, WEIGHT_STEPS
 from crowdfuse.stored_format import FORMAT
 from crowdfuse_stream.core.service import EARLIEST
 from tests.stream.embedded.commands import crowdfuse, engines
@@ -136,3 +137,12 @@ def test_the_script_never_overwrites_a_set(tmp_path):
     with pytest.raises(SystemExit, match="exists"):
         regenerate(tmp_path)
     assert list(tmp_path.glob("*/*")) == []
+
+
+def test_format_1_keeps_its_copies_counted_once(tmp_path):
+    shutil.unpack_archive(FORMATS / "1" / "state.zip", tmp_path)
+    engine = engines(tmp_path)["adaptive"]
+    log = engine.store.state.log
+    assert (log.entries["flags"] >> FLAG_BITS == WEIGHT_STEPS).any()
+    for item in list(engine.item_names())[:240]:
+        assert "earlier" not in {part.source for part in engine.explain(item).contributions}

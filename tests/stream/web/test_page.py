@@ -3,6 +3,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from bench import hard_crowds
 from crowdfuse.simulation import Crowd, simulate
 from tests.stream.embedded.running import response
 from tests.stream.web.browser import MARKUP, chromium, overflows, visiting
@@ -48,6 +49,15 @@ def test_the_page_shows_a_crowd_and_follows_clicks(browser, crowd):
         expect(page.locator("#explanation")).to_contain_text("No such item")
         page.go_back()
         expect(page.locator("#explanation b").first).to_have_text(item)
+
+
+def test_it_shows_warnings_and_a_workers_gold_accuracy(browser, tmp_path):
+    data = hard_crowds.with_bloc(0, members=6, accuracy=0.7, loyalty=0.85, others=[0.82] * 3)
+    gold = [{"kind": "gold", "item": i, "label": c} for i, c in data.random_gold(40, 0).items()]
+    with serving(tmp_path, classes=data.classes) as api, visiting(browser, api.url) as page:
+        api.post(gold + [response(*row) for row in data.rows])
+        expect(page.locator("#warnings")).to_contain_text("These workers share their errors")
+        expect(page.locator("#profile")).to_contain_text("of 40")
 
 
 def test_it_marks_ties_and_contested_labels_and_gives_an_unanswered_item_none(browser, tmp_path):

@@ -5,7 +5,7 @@ import { h, show } from "./dom.js";
 import { alertsCard, communitiesCard, featuresCard, rejectedCard } from "./feeds.js";
 import { itemsCard } from "./items.js";
 import { load } from "./load.js";
-import { heading, questionList, tiles } from "./overview.js";
+import { heading, questionList, tiles, warnings } from "./overview.js";
 import { empty } from "./parts.js";
 import { linkTo, place } from "./place.js";
 import { login, sentence, waiting, welcome } from "./screens.js";
@@ -57,6 +57,7 @@ function dashboard(here, data) {
     ({ question }) => question === each.question && question !== here.question));
   return [
     heading(overview, status.lag_records),
+    warnings(overview),
     tiles(overview, status.records_per_second),
     h("div.columns", itemsCard(here, totals.classes, data), alertsCard(here, totals.model, data.alerts)),
     h("div.columns", workersCard(here, totals, data), communitiesCard(here, data.groups)),

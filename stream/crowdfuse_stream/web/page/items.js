@@ -9,6 +9,7 @@ const SOURCES = {
   prior: ["Class prior", "How common each class is"],
   features: ["Features", "What the item's features say"],
   earlier: ["Earlier responses", "Responses past their horizon"],
+  gold: ["Gold", "What the gold items show about these workers"],
   softening: ["Shared errors", "An allowance for workers making the same mistake"],
 };
 

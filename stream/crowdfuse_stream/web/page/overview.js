@@ -29,6 +29,12 @@ export function heading({ question, totals }, lag) {
     h("p.line.soft", lag > 10 && h("span.badge.warn", "catching up"), facts.join(" · ")));
 }
 
+export function warnings(overview) {
+  const sentence = (text) => h("p.notice", `${text[0].toUpperCase()}${text.slice(1)}.`);
+  const found = Object.values(overview.warnings);
+  return found.length > 0 && h("section.card", { id: "warnings", "aria-label": "Warnings" }, found.map(sentence));
+}
+
 export function tiles(overview, rate) {
   return h("div.tiles", throughput(overview, rate), progress(overview), confidence(overview), labels(overview));
 }

@@ -41,9 +41,11 @@ function detail(classes, { profile, trajectory, alerts, communities }) {
   const community = communities.find((each) => each.id === profile.community);
   const facts = [
     ["Accuracy", `${percent(profile.accuracy)} (${percent(low)} to ${percent(high)})`],
+    ["Overall", percent(profile.accuracy_overall)],
+    ["On gold", profile.gold_responses > 0 && `${percent(profile.gold_accuracy)} of ${count(profile.gold_responses)}`],
     ["Information", `${profile.information.toFixed(2)} nats`],
     ["Community", community?.description],
-    ["Same answers", profile.copies.slice(0, 10).join(", ")],
+    ["Shares errors with", profile.copies.slice(0, 10).join(", ")],
   ];
   const own = alerts.filter((each) => each.worker === profile.worker);
   return [
